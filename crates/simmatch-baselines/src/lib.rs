@@ -1,0 +1,1 @@
+//! The methods that similarity matching is compared with.

@@ -1,0 +1,113 @@
+//! What can go wrong, each with its place, cause and remedy.
+
+use std::fmt::Display;
+
+/// The result of any fallible call in the toolkit.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A refused input or a failed fit.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is outside its range.
+    #[error("setting `{name}` is {value}; it must be {allowed}")]
+    Setting {
+        /// The setting's key.
+        name: String,
+        /// The refused value.
+        value: String,
+        /// The values that are accepted.
+        allowed: String,
+    },
+    /// A name is not among the known ones.
+    #[error("unknown {kind} `{name}`; choose from: {}", known.join(", "))]
+    Unknown {
+        /// What was being named, such as "method".
+        kind: &'static str,
+        /// The refused name.
+        name: String,
+        /// The valid names.
+        known: Vec<String>,
+    },
+    /// An array has the wrong size.
+    #[error("expected {expected} {what}, found {found}")]
+    Shape {
+        /// What was counted, such as "values in each sample".
+        what: &'static str,
+        /// The size that fits.
+        expected: usize,
+        /// The size that was given.
+        found: usize,
+    },
+    /// A sample holds NaN, an infinity or a value whose square would overflow a sum.
+    #[error(
+        "row {row}, column {column} (counting from 0) is {value:e}; values must be finite and \
+         below 1e100 in size, so remove, fill or rescale it"
+    )]
+    NonFinite {
+        /// The sample's position.
+        row: usize,
+        /// The value's position in the sample.
+        column: usize,
+        /// The refused value.
+        value: f64,
+    },
+    /// Learning or settling diverged or collapsed.
+    #[error("the network lost stability at sample {sample}: {advice}")]
+    Unstable {
+        /// How many samples had been learned.
+        sample: u64,
+        /// The cause and the remedy.
+        advice: String,
+    },
+    /// The data cannot be read or cannot answer the question. The text gives cause and remedy.
+    #[error("{0}")]
+    Data(String),
+    /// A stored model does not describe a valid one.
+    #[error("the stored model cannot be restored: {0}")]
+    Snapshot(String),
+    /// The caller asked for the work to stop.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    /// Fails with [`Error::Shape`] unless `found` equals `expected`.
+    #[inline]
+    pub fn check_size(what: &'static str, expected: usize, found: usize) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Self::Shape { what, expected, found }) }
+    }
+
+    /// An [`Error::Unknown`] that lists the valid names.
+    pub fn unknown(
+        kind: &'static str,
+        name: &str,
+        known: impl IntoIterator<Item = impl ToString>,
+    ) -> Self {
+        let known = known.into_iter().map(|name| name.to_string()).collect();
+        Self::Unknown { kind, name: name.to_owned(), known }
+    }
+
+    /// Places an error from a block of samples in the recording whose row `start` began the block.
+    #[must_use]
+    pub fn offset_rows(self, start: usize) -> Self {
+        match self {
+            Self::NonFinite { row, column, value } => {
+                Self::NonFinite { row: start + row, column, value }
+            }
+            other => other,
+        }
+    }
+}
+
+/// Fails with [`Error::Setting`] unless `holds`. State the condition positively, so that NaN fails.
+pub fn ensure(holds: bool, name: &str, value: impl Display, allowed: impl Display) -> Result<()> {
+    if holds {
+        return Ok(());
+    }
+    Err(Error::Setting {
+        name: name.to_owned(),
+        value: value.to_string(),
+        allowed: allowed.to_string(),
+    })
+}

@@ -1,0 +1,175 @@
+//! The traits that experiments, metrics, the command line and Python see.
+
+use std::any::Any;
+use std::ops::{AddAssign, Range};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Matrix, Result, Samples, Snapshot, ensure};
+
+/// Plain data that can be copied, stored and sent to another thread. Implemented automatically.
+pub trait Storable: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
+
+impl<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Storable for T {}
+
+/// The sizes of a method: the papers' n and k.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    /// Values in each input sample.
+    pub inputs: usize,
+    /// Output neurons, components or clusters.
+    pub outputs: usize,
+}
+
+impl Shape {
+    /// The most outputs that a method may have.
+    pub const MOST_OUTPUTS: usize = 1 << 14;
+    /// The largest product of inputs and outputs: 8 GiB of weights.
+    pub const MOST_WEIGHTS: usize = 1 << 30;
+
+    /// A shape of `inputs` values in and `outputs` values out.
+    pub const fn new(inputs: usize, outputs: usize) -> Self {
+        Self { inputs, outputs }
+    }
+
+    /// Fails if the shape is empty or past the limits.
+    pub fn check(self) -> Result<()> {
+        ensure(self.inputs > 0, "inputs", self.inputs, "at least 1")?;
+        let most = Self::MOST_OUTPUTS.min(Self::MOST_WEIGHTS / self.inputs);
+        let allowed = format_args!("from 1 to {most} for samples of {} values", self.inputs);
+        ensure((1..=most).contains(&self.outputs), "k", self.outputs, allowed)
+    }
+
+    /// As [`check`](Self::check), for methods that cannot have more outputs than inputs.
+    pub fn check_reducing(self) -> Result<()> {
+        self.check()?;
+        let allowed = format_args!("at most {}, the number of values in a sample", self.inputs);
+        ensure(self.outputs <= self.inputs, "k", self.outputs, allowed)
+    }
+
+    /// Fails unless `x` holds valid inputs and `y` has room for exactly their outputs.
+    #[inline]
+    pub fn check_call(self, x: Samples<'_>, y: &[f64]) -> Result<()> {
+        x.check(self.inputs)?;
+        Error::check_size("values in the output buffer", x.rows() * self.outputs, y.len())
+    }
+}
+
+/// How the neural dynamics fared over some samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    /// Sweeps over the neurons, in total. An exact solve takes none.
+    pub sweeps: u64,
+    /// Samples whose activity was still moving at the sweep limit.
+    pub unsettled: u64,
+}
+
+impl AddAssign for Report {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.sweeps += other.sweeps;
+        self.unsettled += other.unsettled;
+    }
+}
+
+/// A map from samples to outputs, however it was fitted.
+pub trait Encoder: Any + Send + Sync {
+    /// The sizes of a sample and of its output.
+    fn shape(&self) -> Shape;
+
+    /// Writes each sample's output to `y`, one after another, without learning.
+    fn transform_into(&self, x: Samples<'_>, y: &mut [f64]) -> Result<Report>;
+
+    /// One input pattern for each output (k × n): what that output stands for.
+    fn components(&self) -> Matrix;
+
+    /// The matrix F (k × n) with y = F (x − [`mean`](Self::mean)), if the map is linear.
+    fn filters(&self) -> Option<Matrix> {
+        None
+    }
+
+    /// The point that the method itself subtracts from each sample, if it centres.
+    fn mean(&self) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// Everything needed to continue exactly from here.
+    fn snapshot(&self) -> Snapshot;
+
+    /// Each sample's output (T × k), without learning.
+    fn transform(&self, x: Samples<'_>) -> Result<Matrix> {
+        let mut y = Matrix::zeros(x.rows(), self.shape().outputs);
+        self.transform_into(x, y.values_mut())?;
+        Ok(y)
+    }
+}
+
+/// An [`Encoder`] that learns from a stream. Where the stream is cut changes rounding at most.
+pub trait Learner: Encoder {
+    /// Learns from each sample in turn and writes the output it had on arrival to `y`.
+    ///
+    /// A wrong shape or a non-finite value is refused before anything is learned.
+    fn learn_into(&mut self, x: Samples<'_>, y: &mut [f64]) -> Result<Report>;
+
+    /// Learns from each sample in turn and returns the outputs as emitted (T × k).
+    fn learn(&mut self, x: Samples<'_>) -> Result<Matrix> {
+        let mut y = Matrix::zeros(x.rows(), self.shape().outputs);
+        self.learn_into(x, y.values_mut())?;
+        Ok(y)
+    }
+}
+
+/// The settings of a method that needs all samples at once.
+pub trait BatchMethod: Storable + Default {
+    /// The key in model files, on the command line and in Python.
+    const NAME: &'static str;
+    /// One line for lists of methods.
+    const SUMMARY: &'static str;
+    /// What fitting gives.
+    type Fit: Encoder + Storable;
+
+    /// Fits `outputs` components to `x`. The result depends on `seed` but not on the thread count.
+    fn fit(&self, x: Samples<'_>, outputs: usize, seed: u64) -> Result<Self::Fit>;
+}
+
+/// Samples that can be read in any order, a block at a time, from memory or from a file.
+pub trait Recording: Sync {
+    /// The number of samples.
+    fn rows(&self) -> usize;
+
+    /// The number of values in each sample.
+    fn columns(&self) -> usize;
+
+    /// The given samples, either borrowed or written to `buffer`. They may hold NaN.
+    fn read<'a>(&'a self, rows: Range<usize>, buffer: &'a mut Vec<f64>) -> Result<Samples<'a>>;
+
+    /// Consecutive ranges that cover the recording, each a few megabytes or a few rows.
+    fn ranges(&self) -> Vec<Range<usize>> {
+        let size = ((1 << 19) / self.columns().max(1)).clamp(16, 1 << 13);
+        (0..self.rows()).step_by(size).map(|start| start..self.rows().min(start + size)).collect()
+    }
+
+    /// All samples in memory.
+    fn load(&self) -> Result<Matrix> {
+        let (mut all, mut buffer) = (Matrix::zeros(0, self.columns()), Vec::new());
+        for rows in self.ranges() {
+            all.extend(self.read(rows, &mut buffer)?);
+        }
+        Ok(all)
+    }
+}
+
+impl Recording for Samples<'_> {
+    fn rows(&self) -> usize {
+        Samples::rows(*self)
+    }
+
+    fn columns(&self) -> usize {
+        Samples::columns(*self)
+    }
+
+    fn read<'a>(&'a self, rows: Range<usize>, _: &'a mut Vec<f64>) -> Result<Samples<'a>> {
+        Ok(self.slice(rows))
+    }
+}

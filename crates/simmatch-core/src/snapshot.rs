@@ -1,0 +1,158 @@
+//! A model's state as JSON plus named arrays, made from any serde type.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use ciborium::Value as Tree;
+use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use crate::{Error, Matrix, Result};
+
+/// The key under which a [`Matrix`] serialises its entries.
+const ENTRIES: &str = "entries";
+/// The only key of the object that stands for a named array in the JSON state.
+const REFERENCE: &str = "$array";
+
+/// Everything needed to rebuild a model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// The name of the method that made it.
+    pub method: String,
+    /// Settings, counters and short vectors. Each matrix is replaced by `{"$array": name}`.
+    pub state: Value,
+    /// The matrices, named by their path in the state, such as `state.lateral.weights`.
+    pub arrays: BTreeMap<String, Matrix>,
+}
+
+impl Snapshot {
+    /// Captures `state`, whose numbers must be finite and whose maps must have text keys.
+    pub fn capture(method: &str, state: &impl Serialize) -> Self {
+        // Unlike a JSON tree, a CBOR tree holds a matrix as one run of bytes.
+        let tree = Tree::serialized(state).expect("plain data always serialises");
+        let mut arrays = BTreeMap::new();
+        let state = take_arrays(tree, "", &mut arrays);
+        Self { method: method.to_owned(), state, arrays }
+    }
+
+    /// Rebuilds the state that [`capture`](Self::capture) was given under the name `method`.
+    pub fn restore<T: DeserializeOwned>(&self, method: &str) -> Result<T> {
+        if self.method != method {
+            return Err(Error::Snapshot(format!("it is a `{}`, not a `{method}`", self.method)));
+        }
+        let tree = self.put_arrays(&self.state)?;
+        tree.deserialized().map_err(|ciborium::value::Error::Custom(cause)| Error::Snapshot(cause))
+    }
+
+    fn put_arrays(&self, state: &Value) -> Result<Tree> {
+        Ok(match state {
+            Value::Object(fields) => match fields.get(REFERENCE).and_then(Value::as_str) {
+                Some(name) => {
+                    let missing = || Error::Snapshot(format!("the array `{name}` is missing"));
+                    let array = self.arrays.get(name).ok_or_else(missing)?;
+                    Tree::serialized(array).expect("a matrix always serialises")
+                }
+                None => {
+                    let field = |(key, value): (&String, _)| {
+                        Ok((Tree::Text(key.clone()), self.put_arrays(value)?))
+                    };
+                    Tree::Map(fields.iter().map(field).collect::<Result<_>>()?)
+                }
+            },
+            Value::Array(items) => {
+                Tree::Array(items.iter().map(|item| self.put_arrays(item)).collect::<Result<_>>()?)
+            }
+            leaf => Tree::serialized(leaf).expect("JSON always serialises"),
+        })
+    }
+}
+
+fn take_arrays(tree: Tree, path: &str, arrays: &mut BTreeMap<String, Matrix>) -> Value {
+    let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+    let holds_entries =
+        |(key, value): &(Tree, Tree)| key.as_text() == Some(ENTRIES) && value.is_bytes();
+    match tree {
+        Tree::Map(ref fields) if fields.iter().any(holds_entries) => {
+            arrays.insert(path.to_owned(), tree.deserialized().expect("a matrix wrote this"));
+            serde_json::json!({ REFERENCE: path })
+        }
+        Tree::Map(fields) => {
+            let field = |(key, value): (Tree, Tree)| {
+                let key = key.into_text().expect("maps in a model's state have text keys");
+                let value = take_arrays(value, &below(&key), arrays);
+                (key, value)
+            };
+            Value::Object(fields.into_iter().map(field).collect())
+        }
+        Tree::Array(items) => {
+            let item = |(at, item): (usize, Tree)| match item {
+                Tree::Float(number) => number.into(),
+                nested => take_arrays(nested, &below(&at.to_string()), arrays),
+            };
+            Value::Array(items.into_iter().enumerate().map(item).collect())
+        }
+        leaf => serde_json::to_value(leaf).expect("a leaf is valid JSON"),
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<E> {
+    rows: usize,
+    columns: usize,
+    entries: E,
+}
+
+/// Numbers in text formats, little-endian bytes in binary ones.
+struct Entries<V>(V);
+
+impl Serialize for Entries<&[f64]> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            return self.0.serialize(serializer);
+        }
+        let bytes: Vec<[u8; 8]> = self.0.iter().map(|value| value.to_le_bytes()).collect();
+        serializer.serialize_bytes(bytes.as_flattened())
+    }
+}
+
+impl<'de> Deserialize<'de> for Entries<Vec<f64>> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let empty = Self(Vec::new());
+        if deserializer.is_human_readable() {
+            deserializer.deserialize_any(empty)
+        } else {
+            deserializer.deserialize_byte_buf(empty)
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for Entries<Vec<f64>> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the entries of a matrix")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self, E> {
+        Ok(Self(bytes.as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes)).collect()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, entries: A) -> Result<Self, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(entries)).map(Self)
+    }
+}
+
+impl Serialize for Matrix {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let entries = Entries(self.values());
+        Stored { rows: self.rows(), columns: self.columns(), entries }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Matrix {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = Stored::<Entries<Vec<f64>>>::deserialize(deserializer)?;
+        Self::new(stored.rows, stored.columns, stored.entries.0).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,1 @@
+//! Scores for subspaces, clusterings, sources, filters and representations.
