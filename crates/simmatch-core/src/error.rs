@@ -88,6 +88,20 @@ impl Error {
         Self::Unknown { kind, name: name.to_owned(), known }
     }
 
+    /// An [`Error::Unstable`] with its cause and remedy. The network fills in the sample.
+    pub fn unstable(advice: impl Into<String>) -> Self {
+        Self::Unstable { sample: 0, advice: advice.into() }
+    }
+
+    /// Places an [`Error::Unstable`] in the stream.
+    #[must_use]
+    pub fn at_sample(self, sample: u64) -> Self {
+        match self {
+            Self::Unstable { advice, .. } => Self::Unstable { sample, advice },
+            other => other,
+        }
+    }
+
     /// Places an error from a block of samples in the recording whose row `start` began the block.
     #[must_use]
     pub fn offset_rows(self, start: usize) -> Self {

@@ -6,7 +6,7 @@ use std::ops::{AddAssign, Range};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Matrix, Result, Samples, Snapshot, ensure};
+use crate::{Error, Matrix, Preparation, Result, Samples, Snapshot, ensure, linalg};
 
 /// Plain data that can be copied, stored and sent to another thread. Implemented automatically.
 pub trait Storable: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
@@ -94,6 +94,12 @@ pub trait Encoder: Any + Send + Sync {
         None
     }
 
+    /// The matrix D (k × n) that maps outputs back to inputs: x ≈ Dᵀy + [`mean`](Self::mean).
+    fn decoder(&self) -> Result<Matrix> {
+        self.filters()
+            .map_or_else(|| Ok(self.components()), |filters| linalg::pseudo_inverse(&filters))
+    }
+
     /// Everything needed to continue exactly from here.
     fn snapshot(&self) -> Snapshot;
 
@@ -117,6 +123,48 @@ pub trait Learner: Encoder {
         let mut y = Matrix::zeros(x.rows(), self.shape().outputs);
         self.learn_into(x, y.values_mut())?;
         Ok(y)
+    }
+
+    /// The synaptic weights, if the method is a network.
+    fn weights(&self) -> Option<Weights> {
+        None
+    }
+
+    /// Fails if learning has gone wrong in a way that left the numbers finite.
+    fn health(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The talk's weights, with which activity settles at y = activation(W^YX x − W^YY y).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Weights {
+    /// W^YX (k × n).
+    pub feedforward: Matrix,
+    /// W^YY (k × k), with a zero diagonal. It is not symmetric.
+    pub lateral: Matrix,
+}
+
+/// A [`Learner`] that can be made from settings and from a snapshot, and so be registered.
+pub trait OnlineMethod: Learner + Storable {
+    /// Its settings, as a flat table.
+    type Settings: Storable + Default;
+
+    /// The key in model files, in studies, on the command line and in Python.
+    const NAME: &'static str;
+    /// One line for lists of methods.
+    const SUMMARY: &'static str;
+    /// What a fit does to recordings before they reach the learner.
+    const PREPARATION: Preparation = Preparation::CENTRED;
+    /// Keys of the settings that have no effect, which are then not offered.
+    const IGNORES: &'static [&'static str] = &[];
+
+    /// Checks the settings and makes an untrained learner.
+    fn build(settings: Self::Settings, shape: Shape, seed: u64) -> Result<Self>;
+
+    /// Continues exactly from an [`Encoder::snapshot`].
+    fn restore(snapshot: &Snapshot) -> Result<Self> {
+        snapshot.restore(Self::NAME)
     }
 }
 

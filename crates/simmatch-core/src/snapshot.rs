@@ -45,6 +45,24 @@ impl Snapshot {
         tree.deserialized().map_err(|ciborium::value::Error::Custom(cause)| Error::Snapshot(cause))
     }
 
+    /// The sizes of every list and matrix, which two states of one model must share.
+    pub(crate) fn outline(&self) -> Vec<usize> {
+        fn lengths(state: &Value, sizes: &mut Vec<usize>) {
+            match state {
+                Value::Array(items) => {
+                    sizes.push(items.len());
+                    items.iter().for_each(|item| lengths(item, sizes));
+                }
+                Value::Object(fields) => fields.values().for_each(|field| lengths(field, sizes)),
+                _ => {}
+            }
+        }
+        let mut sizes =
+            self.arrays.values().flat_map(|array| [array.rows(), array.columns()]).collect();
+        lengths(&self.state, &mut sizes);
+        sizes
+    }
+
     fn put_arrays(&self, state: &Value) -> Result<Tree> {
         Ok(match state {
             Value::Object(fields) => match fields.get(REFERENCE).and_then(Value::as_str) {

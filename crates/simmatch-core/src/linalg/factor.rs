@@ -55,3 +55,21 @@ pub fn fix_signs(rows: &mut Matrix) {
         }
     }
 }
+
+/// The least-norm X that solves `gram` · X = `right`, for a positive semidefinite `gram`.
+///
+/// Directions that hold under 1e-12 of the largest eigenvalue count as empty.
+pub fn least_squares(gram: &Matrix, right: &Matrix) -> Result<Matrix> {
+    let Eigen { values, vectors } = eigen(gram)?;
+    let mut rotated = super::multiply(vectors.view(), right.view());
+    for (row, value) in rotated.iter_mut().zip(&values) {
+        let inverse = if *value > 1e-12 * values[0] { 1.0 / value } else { 0.0 };
+        row.iter_mut().for_each(|entry| *entry *= inverse);
+    }
+    Ok(super::multiply(vectors.view().transpose(), rotated.view()))
+}
+
+/// The transposed pseudo-inverse (F Fᵀ)⁺ F of `filters`, which maps outputs back to inputs.
+pub fn pseudo_inverse(filters: &Matrix) -> Result<Matrix> {
+    least_squares(&super::multiply(filters.view(), filters.view().transpose()), filters)
+}

@@ -3,10 +3,17 @@
 //! The wrappers are not generic, so faer's factorisations are compiled once, here. Work is split
 //! the same way whatever the thread count, so results do not depend on it.
 
+mod aligned;
+mod cholesky;
 mod factor;
 mod product;
+mod select;
 mod vector;
 
-pub use factor::{Eigen, eigen, fix_signs, orthonormal_rows, solve};
+pub(crate) use aligned::Aligned;
+pub use cholesky::Cholesky;
+pub use factor::{Eigen, eigen, fix_signs, least_squares, orthonormal_rows, pseudo_inverse, solve};
 pub use product::{gram, multiply, multiply_add, multiply_into};
+pub(crate) use select::select;
 pub use vector::{add_scaled, combine, dot, squared_distance};
+pub(crate) use vector::{add_scaled_with, combine_with, dot_with, vectorised};

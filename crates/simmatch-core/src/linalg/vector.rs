@@ -27,7 +27,6 @@ macro_rules! vectorised {
         }
     };
 }
-#[allow(unused_imports)]
 pub(crate) use vectorised;
 
 /// Σ term(a, b) over pairs of vectors, in four chains so that additions overlap.
@@ -104,25 +103,31 @@ pub(crate) fn add_scaled_with<S: Simd>(simd: S, sum: &mut [f64], factor: f64, te
 vectorised! {
     /// `sum` += Σ `factors[i]` · row i, where `rows` holds rows as long as `sum`, one after another.
     pub fn combine<S>(simd, sum: &mut [f64], factors: &[f64], rows: &[f64]) {
-        combine_with(simd, sum, factors, rows);
+        combine_with::<S, true>(simd, sum, factors, rows);
     }
 }
 
+/// As [`combine`], replacing `sum` unless `ADD`.
 #[inline(always)]
-pub(crate) fn combine_with<S: Simd>(simd: S, sum: &mut [f64], factors: &[f64], rows: &[f64]) {
-    let mut done = combine_strips::<S, 8>(simd, sum, 0, factors, rows);
-    done = combine_strips::<S, 4>(simd, sum, done, factors, rows);
-    done = combine_strips::<S, 1>(simd, sum, done, factors, rows);
+pub(crate) fn combine_with<S: Simd, const ADD: bool>(
+    simd: S,
+    sum: &mut [f64],
+    factors: &[f64],
+    rows: &[f64],
+) {
+    let mut done = combine_strips::<S, 8, ADD>(simd, sum, 0, factors, rows);
+    done = combine_strips::<S, 4, ADD>(simd, sum, done, factors, rows);
+    done = combine_strips::<S, 1, ADD>(simd, sum, done, factors, rows);
     for column in done..sum.len() {
         let terms =
             factors.iter().enumerate().map(|(row, factor)| factor * rows[row * sum.len() + column]);
-        sum[column] += terms.sum::<f64>();
+        sum[column] = terms.sum::<f64>() + if ADD { sum[column] } else { 0.0 };
     }
 }
 
 /// Handles whole strips of `WIDE` vectors, which stay in registers, and returns where they end.
 #[inline(always)]
-fn combine_strips<S: Simd, const WIDE: usize>(
+fn combine_strips<S: Simd, const WIDE: usize, const ADD: bool>(
     simd: S,
     sum: &mut [f64],
     mut start: usize,
@@ -132,7 +137,10 @@ fn combine_strips<S: Simd, const WIDE: usize>(
     let (length, strip) = (sum.len(), WIDE * S::F64_LANES);
     while start + strip <= length {
         let out = S::as_mut_simd_f64s(&mut sum[start..start + strip]).0;
-        let mut held: [S::f64s; WIDE] = std::array::from_fn(|at| out[at]);
+        let mut held = [simd.splat_f64s(0.0); WIDE];
+        if ADD {
+            held.copy_from_slice(out);
+        }
         for (row, &factor) in factors.iter().enumerate() {
             let terms = S::as_simd_f64s(&rows[row * length + start..][..strip]).0;
             for at in 0..WIDE {

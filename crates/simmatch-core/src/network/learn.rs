@@ -1,0 +1,167 @@
+//! The learning loop: open a block, then settle and adapt one sample at a time.
+
+use super::{Network, NetworkSettings};
+use crate::synapses::Synapses;
+use crate::{
+    Arrival, Error, Learner, Matrix, Report, Result, Rule, Samples, Step, Weights, linalg,
+};
+
+/// Samples over which a neuron's activity is averaged.
+const ACTIVITY_WINDOW: u64 = 10_000;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Scratch {
+    drives: Vec<f64>,
+    hebbian: Vec<f64>,
+    taps: Vec<f64>,
+}
+
+impl<R: Rule> Network<R> {
+    fn learn_blocks(&mut self, x: Samples<'_>, y: &mut [f64]) -> Result<()> {
+        let (shape, size) = (self.feedforward.shape(), self.feedforward.block() / R::TAPS);
+        self.scratch.drives.resize(R::TAPS * shape.outputs, 0.0);
+        self.scratch.hebbian.resize(R::TAPS * shape.outputs, 0.0);
+        let mut done = 0;
+        while done < x.rows() {
+            let block = x.slice(done..x.rows().min(done + size));
+            let y = &mut y[done * shape.outputs..][..block.rows() * shape.outputs];
+            done += block.rows();
+            if R::TAPS == 1 {
+                self.learn_block(block, y)?;
+                continue;
+            }
+            let mut taps = std::mem::take(&mut self.scratch.taps);
+            taps.resize(block.rows() * R::TAPS * shape.inputs, 0.0);
+            for (sample, taps) in block.iter().zip(taps.chunks_exact_mut(R::TAPS * shape.inputs)) {
+                self.settings.rule.present(sample, &mut self.memory, taps);
+            }
+            self.learn_block(Samples::new(&taps, shape.inputs)?, y)?;
+            self.scratch.taps = taps;
+        }
+        Ok(())
+    }
+
+    /// Learns from presented samples. Whenever the weights are replaced, the rest are reopened.
+    fn learn_block(&mut self, taps: Samples<'_>, y: &mut [f64]) -> Result<()> {
+        let shape = self.feedforward.shape();
+        let per_value = 1.0 / (R::TAPS * shape.inputs) as f64;
+        let mut opened_at = None;
+        for sample in 0..taps.rows() / R::TAPS {
+            let (first, y) = (sample * R::TAPS, &mut y[sample * shape.outputs..][..shape.outputs]);
+            let mut row = first
+                - *opened_at.get_or_insert_with(|| {
+                    self.feedforward.open(taps.slice(first..taps.rows()));
+                    first
+                });
+            let energy: f64 = (0..R::TAPS).map(|tap| self.feedforward.energy(row + tap)).sum();
+            match self.units.observe(energy * per_value) {
+                Arrival::Blank => {
+                    y.fill(0.0);
+                    self.scratch.hebbian.fill(0.0);
+                    self.feedforward.learn(1.0, 0.0, &self.scratch.hebbian);
+                    continue;
+                }
+                Arrival::NewUnit if self.samples > 0 => {
+                    self.restart()?;
+                    self.feedforward.open(taps.slice(first..taps.rows()));
+                    (opened_at, row) = (Some(first), 0);
+                }
+                Arrival::NewUnit | Arrival::Typical => {}
+            }
+            let renewal =
+                self.learn_sample(row, y).map_err(|error| error.at_sample(self.samples))?;
+            if renewal > 0.0 {
+                let initial = self.initial.weights(shape);
+                self.edit_feedforward(|weights| {
+                    linalg::add_scaled(weights.values_mut(), renewal, initial.values())
+                });
+                opened_at = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// Settles and adapts for the sample at `row` of the open block. Returns the renewal asked for.
+    #[inline]
+    fn learn_sample(&mut self, row: usize, y: &mut [f64]) -> Result<f64> {
+        let (shape, per_unit, unit) =
+            (self.feedforward.shape(), 1.0 / self.units.unit(), self.output_unit());
+        let (NetworkSettings { rule, options }, Scratch { drives, hebbian, .. }) =
+            (&self.settings, &mut self.scratch);
+        let mut energies = [0.0; 4];
+        for tap in 0..R::TAPS {
+            self.feedforward.drive(
+                row + tap,
+                per_unit,
+                &mut drives[tap * shape.outputs..][..shape.outputs],
+            );
+            energies[tap] = self.feedforward.energy(row + tap) * per_unit * per_unit;
+        }
+        let (mut clock, count) = (self.clock, self.samples + 1);
+        let (rate, power, energies) = (clock.tick(), self.units.power(), &energies[..R::TAPS]);
+        let step = Step { count, rate, power, energies, shape, options };
+        self.totals += rule.respond(&mut self.state, drives, &step, y)?;
+        if !y.iter().fold(true, |bounded, y| bounded & (y.abs() < 1e120)) {
+            return Err(Error::unstable("the outputs diverged; lower `gain` or raise `offset`"));
+        }
+        let update = rule.adapt(&mut self.state, drives, y, &step, hebbian);
+        self.feedforward.learn(update.decay, per_unit, hebbian);
+        (self.clock, self.samples) = (clock, count);
+        let share = 1.0 / count.min(ACTIVITY_WINDOW) as f64;
+        for (activity, y) in self.activity.iter_mut().zip(y) {
+            // The tiny floor keeps a dead neuron's average out of the slow subnormal range.
+            *activity += share * (if *y == 0.0 { 1e-200 } else { 1.0 } - *activity);
+            *y *= unit;
+        }
+        Ok(update.renewal)
+    }
+
+    #[cold]
+    fn restart(&mut self) -> Result<()> {
+        let NetworkSettings { rule, options } = &self.settings;
+        let mut weights = self.initial.weights(self.feedforward.shape());
+        self.state = rule.start(options, &mut weights)?;
+        (self.feedforward, self.clock) = (Synapses::new(weights), options.schedule.clock());
+        Ok(())
+    }
+
+    /// The talk's weights: W^YX = Wᵢⱼ/Mᵢᵢ, and W^YY = Mᵢⱼ/Mᵢᵢ with a zero diagonal.
+    pub(super) fn talk_weights(&self) -> Weights {
+        let (outputs, to_output) = (self.activity.len(), self.output_unit() / self.units.unit());
+        let mut feedforward = self.feedforward.weights().scaled(to_output);
+        let mut lateral =
+            self.settings.rule.lateral(&self.state).unwrap_or_else(|| Matrix::identity(outputs));
+        for (neuron, (feedforward, lateral)) in
+            feedforward.iter_mut().zip(lateral.iter_mut()).enumerate()
+        {
+            let leak = std::mem::take(&mut lateral[neuron]);
+            if leak > 0.0 {
+                feedforward.iter_mut().chain(lateral).for_each(|weight| *weight /= leak);
+            }
+        }
+        Weights { feedforward, lateral }
+    }
+}
+
+impl<R: Rule> Learner for Network<R> {
+    fn learn_into(&mut self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
+        crate::Shape { inputs: self.training_width(), ..self.feedforward.shape() }
+            .check_call(x, y)?;
+        let before = self.totals;
+        let outcome = self.learn_blocks(x, y);
+        self.feedforward.close();
+        outcome.map(|()| Report {
+            sweeps: self.totals.sweeps - before.sweeps,
+            unsettled: self.totals.unsettled - before.unsettled,
+        })
+    }
+
+    fn weights(&self) -> Option<Weights> {
+        Some(self.talk_weights())
+    }
+
+    fn health(&self) -> Result<()> {
+        let health = self.settings.rule.health(&self.state, &self.resting_step());
+        health.map_err(|error| error.at_sample(self.samples))
+    }
+}
