@@ -125,6 +125,16 @@ pub trait Learner: Encoder {
         Ok(y)
     }
 
+    /// Learns from each sample in turn. Some methods are faster when no outputs are wanted.
+    fn absorb(&mut self, x: Samples<'_>) -> Result<Report> {
+        self.learn_into(x, &mut vec![0.0; x.rows() * self.shape().outputs])
+    }
+
+    /// Looks at typical samples before learning, if [`Preparation::calibrate`] asks for that.
+    fn calibrate(&mut self, _typical: Samples<'_>) -> Result<()> {
+        Ok(())
+    }
+
     /// The synaptic weights, if the method is a network.
     fn weights(&self) -> Option<Weights> {
         None

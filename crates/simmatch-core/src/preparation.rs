@@ -9,6 +9,10 @@ pub struct Preparation {
     pub centre: bool,
     /// Decorrelate the inputs and give them equal variance.
     pub whiten: bool,
+    /// When whitening, keep only the k strongest directions by default.
+    pub reduce: bool,
+    /// Show typical samples to [`Learner::calibrate`](crate::Learner::calibrate) first.
+    pub calibrate: bool,
     /// Visit a file's rows in seeded random order. Off where order carries meaning.
     pub shuffle: bool,
     /// What else a training sample holds.
@@ -29,8 +33,14 @@ pub enum Pairing {
 
 impl Preparation {
     /// The values as they are.
-    pub const RAW: Self =
-        Self { centre: false, whiten: false, shuffle: true, pairing: Pairing::Single };
+    pub const RAW: Self = Self {
+        centre: false,
+        whiten: false,
+        reduce: true,
+        calibrate: false,
+        shuffle: true,
+        pairing: Pairing::Single,
+    };
     /// Zero mean.
     pub const CENTRED: Self = Self { centre: true, ..Self::RAW };
     /// Zero mean and identity covariance.

@@ -171,6 +171,11 @@ pub trait Rule: Storable + Default {
         None
     }
 
+    /// The running mean of y yᵀ, with which outputs are mapped back to inputs. Usually M.
+    fn output_moments(&self, state: &Self::State) -> Option<Matrix> {
+        self.lateral(state)
+    }
+
     /// Fails if learning has gone wrong in a way that left the numbers finite.
     fn health(&self, _state: &Self::State, _step: &Step<'_>) -> Result<()> {
         Ok(())

@@ -4,6 +4,7 @@
 //! the same way whatever the thread count, so results do not depend on it.
 
 mod aligned;
+mod centring;
 mod cholesky;
 mod factor;
 mod product;
@@ -11,6 +12,7 @@ mod select;
 mod vector;
 
 pub(crate) use aligned::Aligned;
+pub use centring::{centred, mean, project};
 pub use cholesky::Cholesky;
 pub use factor::{Eigen, eigen, fix_signs, least_squares, orthonormal_rows, pseudo_inverse, solve};
 pub use product::{gram, multiply, multiply_add, multiply_into};

@@ -90,7 +90,7 @@ impl<R: Rule> Encoder for Network<R> {
         }
         // W and M are running means of y xᵀ and y yᵀ, so M⁻¹W regresses inputs on outputs.
         let weights = self.feedforward.weights().scaled(self.units.unit() / self.output_unit());
-        match self.settings.rule.lateral(&self.state) {
+        match self.settings.rule.output_moments(&self.state) {
             Some(lateral) => linalg::least_squares(&lateral, &weights),
             None => Ok(weights),
         }
