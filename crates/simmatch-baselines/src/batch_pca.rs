@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use simmatch_core::linalg::{self, dot};
 use simmatch_core::{BatchMethod, Encoder, Matrix, Report, Result, Samples, Shape, Snapshot};
 
-use crate::{centring, chunks};
+use crate::{centring, checks, chunks};
 
 /// Exact principal component analysis of all samples at once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl BatchMethod for BatchPca {
     type Fit = BatchPcaFit;
 
     fn fit(&self, x: Samples<'_>, outputs: usize, _seed: u64) -> Result<BatchPcaFit> {
-        chunks::check_fit(x, outputs)?.check_reducing()?;
+        checks::check_fit(x, outputs)?.check_reducing()?;
         let mean = centring::mean(x);
         let wide = x.rows() < x.columns();
         let scatter = if wide {

@@ -42,7 +42,7 @@ pub(crate) fn project(
     Error::check_size("values in the mean", shape.inputs, mean.len())?;
     let rows = block_rows(shape.inputs);
     y.par_chunks_mut(rows * shape.outputs).enumerate().for_each(|(at, y)| {
-        let block = centred(x.slice(at * rows..x.rows().min((at + 1) * rows)), mean);
+        let block = centred(chunks::nth(x, rows, at), mean);
         y.copy_from_slice(linalg::multiply(block.view(), filters.view().transpose()).values());
     });
     Ok(Report::default())

@@ -2,15 +2,11 @@
 
 use std::ops::Range;
 
-use simmatch_core::{Error, Matrix, Result, Samples, Shape, linalg};
+use simmatch_core::{Matrix, Samples, linalg};
 
-/// Fails unless there are samples, all finite, and `outputs` is within the limits.
-pub(crate) fn check_fit(x: Samples<'_>, outputs: usize) -> Result<Shape> {
-    if x.rows() == 0 {
-        return Err(Error::Data("there are no samples to fit".into()));
-    }
-    let shape = Shape::new(x.columns(), outputs);
-    shape.check().and_then(|()| x.check(shape.inputs)).map(|()| shape)
+/// The `index`-th run of `size` samples; the last may be shorter.
+pub(crate) fn nth(x: Samples<'_>, size: usize, index: usize) -> Samples<'_> {
+    x.slice(index * size..x.rows().min((index + 1) * size))
 }
 
 /// Applies `part` to runs of at most `size` rows and merges the results along a fixed tree.
