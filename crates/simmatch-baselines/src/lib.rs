@@ -1,5 +1,7 @@
 //! The methods that similarity matching is compared with.
 
+pub mod online;
+
 mod batch_pca;
 mod centring;
 mod checks;

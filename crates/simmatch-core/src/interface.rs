@@ -202,9 +202,19 @@ pub trait Recording: Sync {
     /// The given samples, either borrowed or written to `buffer`. They may hold NaN.
     fn read<'a>(&'a self, rows: Range<usize>, buffer: &'a mut Vec<f64>) -> Result<Samples<'a>>;
 
-    /// Consecutive ranges that cover the recording, each a few megabytes or a few rows.
+    /// All samples, if they already lie in memory as they are.
+    fn in_memory(&self) -> Option<Samples<'_>> {
+        None
+    }
+
+    /// Samples to read at a time: a few megabytes, or a few rows.
+    fn block_rows(&self) -> usize {
+        ((1 << 19) / self.columns().max(1)).clamp(16, 1 << 13)
+    }
+
+    /// Consecutive blocks that cover the recording.
     fn ranges(&self) -> Vec<Range<usize>> {
-        let size = ((1 << 19) / self.columns().max(1)).clamp(16, 1 << 13);
+        let size = self.block_rows();
         (0..self.rows()).step_by(size).map(|start| start..self.rows().min(start + size)).collect()
     }
 
@@ -229,5 +239,9 @@ impl Recording for Samples<'_> {
 
     fn read<'a>(&'a self, rows: Range<usize>, _: &'a mut Vec<f64>) -> Result<Samples<'a>> {
         Ok(self.slice(rows))
+    }
+
+    fn in_memory(&self) -> Option<Samples<'_>> {
+        Some(*self)
     }
 }

@@ -154,11 +154,16 @@ impl Method {
         self.check_keys(settings)?;
         match self.constructor {
             Constructor::Online(build) => build(settings, shape, seed),
-            Constructor::Batch(_) => Err(Error::Data(format!(
-                "`{}` needs all samples at once; give it a file or an array, or choose an online method",
-                self.name
-            ))),
+            Constructor::Batch(_) => Err(self.needs_all_samples()),
         }
+    }
+
+    /// The refusal that a batch method gives to a stream.
+    pub fn needs_all_samples(&self) -> Error {
+        Error::Data(format!(
+            "`{}` needs all samples at once; give it a file or an array, or choose an online method",
+            self.name
+        ))
     }
 
     /// Fits the samples as they are, in one pass if the method is online.

@@ -1,7 +1,7 @@
 //! Factorisations.
 
-use faer::Side;
 use faer::linalg::solvers::Solve;
+use faer::{Mat, MatRef, Side};
 
 use crate::{Error, Matrix, Result};
 
@@ -12,6 +12,19 @@ pub struct Eigen {
     pub values: Vec<f64>,
     /// One unit eigenvector in each row.
     pub vectors: Matrix,
+}
+
+impl Eigen {
+    /// See [`inverse_root`].
+    pub fn inverse_root(&self, floor: f64) -> Matrix {
+        let mut root = self.vectors.clone();
+        for (row, value) in root.iter_mut().zip(&self.values) {
+            let factor =
+                if *value > (floor * self.values[0]).max(0.0) { value.sqrt().recip() } else { 0.0 };
+            row.iter_mut().for_each(|entry| *entry *= factor);
+        }
+        root
+    }
 }
 
 /// Diagonalises a symmetric matrix, of which only the lower triangle is read.
@@ -30,12 +43,19 @@ pub fn eigen(symmetric: &Matrix) -> Result<Eigen> {
 
 /// Gram–Schmidt on the rows, by QR. Dependent rows become new orthogonal directions.
 pub fn orthonormal_rows(rows: &Matrix) -> Matrix {
-    let qr = rows.view().transpose().qr();
-    let mut basis = Matrix::from_view(qr.compute_thin_Q().transpose());
-    for (at, row) in basis.iter_mut().enumerate() {
-        if qr.thin_R()[(at, at)] < 0.0 {
-            row.iter_mut().for_each(|value| *value = -*value);
-        }
+    Matrix::from_view(gram_schmidt(rows.view().transpose()).transpose())
+}
+
+/// As [`orthonormal_rows`], for the columns.
+pub fn orthonormal_columns(columns: &Matrix) -> Matrix {
+    Matrix::from_view(gram_schmidt(columns.view()).as_ref())
+}
+
+fn gram_schmidt(columns: MatRef<'_, f64>) -> Mat<f64> {
+    let qr = columns.qr();
+    let mut basis = qr.compute_thin_Q();
+    for at in (0..basis.ncols()).filter(|at| qr.thin_R()[(*at, *at)] < 0.0) {
+        basis.col_as_slice_mut(at).iter_mut().for_each(|value| *value = -*value);
     }
     basis
 }
@@ -56,17 +76,25 @@ pub fn fix_signs(rows: &mut Matrix) {
     }
 }
 
-/// The least-norm X that solves `gram` · X = `right`, for a positive semidefinite `gram`.
+/// Rows R with R · `gram` · Rᵀ = I, largest eigenvalue first, for a positive semidefinite `gram`.
 ///
-/// Directions that hold under 1e-12 of the largest eigenvalue count as empty.
+/// A direction that holds under `floor` times the largest eigenvalue gets a row of zeros.
+pub fn inverse_root(gram: &Matrix, floor: f64) -> Result<Matrix> {
+    Ok(eigen(gram)?.inverse_root(floor))
+}
+
+/// The least-norm X that solves `gram` · X = `right`, for a positive semidefinite `gram`.
 pub fn least_squares(gram: &Matrix, right: &Matrix) -> Result<Matrix> {
-    let Eigen { values, vectors } = eigen(gram)?;
-    let mut rotated = super::multiply(vectors.view(), right.view());
-    for (row, value) in rotated.iter_mut().zip(&values) {
-        let inverse = if *value > 1e-12 * values[0] { 1.0 / value } else { 0.0 };
-        row.iter_mut().for_each(|entry| *entry *= inverse);
+    let root = inverse_root(gram, 1e-12)?;
+    Ok(super::multiply(root.view().transpose(), super::multiply(root.view(), right.view()).view()))
+}
+
+/// Scales each row to unit length. Rows of zeros stay as they are.
+pub fn normalise_rows(rows: &mut Matrix) {
+    for row in rows.iter_mut() {
+        let per_length = super::dot(row, row).sqrt().max(1e-300).recip();
+        row.iter_mut().for_each(|entry| *entry *= per_length);
     }
-    Ok(super::multiply(vectors.view().transpose(), rotated.view()))
 }
 
 /// The transposed pseudo-inverse (F Fᵀ)⁺ F of `filters`, which maps outputs back to inputs.

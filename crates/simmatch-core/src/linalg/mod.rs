@@ -14,8 +14,11 @@ mod vector;
 pub(crate) use aligned::Aligned;
 pub use centring::{centred, mean, project};
 pub use cholesky::Cholesky;
-pub use factor::{Eigen, eigen, fix_signs, least_squares, orthonormal_rows, pseudo_inverse, solve};
-pub use product::{gram, multiply, multiply_add, multiply_into};
+pub use factor::{
+    Eigen, eigen, fix_signs, inverse_root, least_squares, normalise_rows, orthonormal_columns,
+    orthonormal_rows, pseudo_inverse, solve,
+};
+pub use product::{gram, multiply, multiply_add, multiply_into, row_gram};
 pub(crate) use select::select;
 pub use vector::{add_scaled, combine, dot, squared_distance};
 pub(crate) use vector::{add_scaled_with, combine_with, dot_with, vectorised};

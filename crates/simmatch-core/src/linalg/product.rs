@@ -58,8 +58,17 @@ fn in_pieces(
 
 /// Σ x xᵀ over the samples (n × n), exactly symmetric, at half the cost of a general product.
 pub fn gram(x: Samples<'_>) -> Matrix {
-    let mut sum = Matrix::zeros(x.columns(), x.columns());
-    lower_gram(sum.view_mut().transpose_mut(), x.view());
+    column_products(x.view())
+}
+
+/// The scalar products of every pair of rows (T × T), exactly symmetric.
+pub fn row_gram(x: Samples<'_>) -> Matrix {
+    column_products(x.view().transpose())
+}
+
+fn column_products(x: MatRef<'_, f64>) -> Matrix {
+    let mut sum = Matrix::zeros(x.ncols(), x.ncols());
+    lower_gram(sum.view_mut().transpose_mut(), x);
     for row in 0..sum.rows() {
         for column in 0..row {
             sum[(row, column)] = sum[(column, row)];

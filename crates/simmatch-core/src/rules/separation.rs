@@ -19,6 +19,8 @@ use crate::{
 
 /// A neuron that stays silent for this many samples points away from every source and is flipped.
 const PATIENCE: usize = 100;
+/// An output that stays a standard deviation above zero for 1/CREEP samples has no ground.
+const CREEP: f64 = 5e-5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct UncentredWhitening {}
@@ -145,6 +147,8 @@ pub struct SourceSeparation {
     /// Samples since silent neurons were last flipped, and who has been active since.
     waited: usize,
     active: Vec<bool>,
+    /// Each output's recent minimum, which creeps upwards until a lower output resets it.
+    lowest: Vec<f64>,
     #[serde(skip)]
     whitened: Vec<f64>,
 }
@@ -199,6 +203,7 @@ impl OnlineMethod for SourceSeparation {
             rotation,
             waited: 0,
             active: vec![false; shape.outputs],
+            lowest: vec![0.0; shape.outputs],
             whitened: Vec::new(),
         })
     }
@@ -239,6 +244,10 @@ impl Learner for SourceSeparation {
             report += self.rotation.learn_into(Samples::new(&self.whitened, sources)?, y)?;
             for (y, h) in y.chunks_exact(sources).zip(self.whitened.chunks_exact(sources)) {
                 self.active.iter_mut().zip(y).for_each(|(active, y)| *active |= *y > 0.0);
+                self.lowest
+                    .iter_mut()
+                    .zip(y)
+                    .for_each(|(lowest, y)| *lowest = y.min(*lowest + CREEP));
                 // Blank frames say nothing about where a neuron points.
                 self.waited += usize::from(h.iter().any(|h| *h != 0.0));
             }
@@ -248,6 +257,16 @@ impl Learner for SourceSeparation {
             done = end;
         }
         Ok(report)
+    }
+
+    fn health(&self) -> Result<()> {
+        match self.lowest.iter().position(|lowest| *lowest > 1.0) {
+            None => Ok(()),
+            Some(output) => Err(Error::Data(format!(
+                "source {output} never comes near zero, so nonnegativity cannot identify the sources; \
+                 subtract the recording's baseline, or use method `fastica`"
+            ))),
+        }
     }
 
     fn weights(&self) -> Option<Weights> {

@@ -1,0 +1,211 @@
+//! The rectified network made into a dependable clusterer.
+//!
+//! The talk's network cannot split clusters that lie on one ray, and a random start often misses
+//! one. So it matches a Gaussian similarity instead of the scalar product, and its neurons start
+//! on k-means centres of some typical samples, which also set the landmarks and the bandwidth.
+
+mod lift;
+
+use serde::{Deserialize, Serialize};
+use simmatch_baselines::{KMeans, KMeansFit};
+use simmatch_core::{
+    BatchMethod, Encoder, Error, Learner, Matrix, Network, Nonnegative, OnlineMethod, Options,
+    Preparation, Report, Result, Samples, Shape, Snapshot, Weights, ensure, linalg, random,
+};
+
+use self::lift::Lift;
+
+/// Samples lifted at a time.
+const BLOCK: usize = 2048;
+
+/// The settings of a [`Clusterer`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClusterSettings {
+    /// Points that samples are compared with. At least 2k are used.
+    pub landmarks: usize,
+    /// A factor on the squared width of the Gaussian similarity.
+    pub bandwidth: f64,
+    /// The rectified network's rates and dynamics.
+    #[serde(flatten)]
+    pub options: Options,
+}
+
+impl Default for ClusterSettings {
+    fn default() -> Self {
+        Self { landmarks: 128, bandwidth: 1.0, options: Options::NONLINEAR }
+    }
+}
+
+/// Online soft clustering. Outputs are nonnegative memberships, and the largest names the cluster.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Clusterer {
+    settings: ClusterSettings,
+    seed: u64,
+    /// Each cluster's mean, and the weight of the samples behind it.
+    means: Matrix,
+    sizes: Vec<f64>,
+    stages: Option<Stages>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Stages {
+    lift: Lift,
+    network: Network<Nonnegative>,
+}
+
+/// The position of the largest output; the first, if several tie.
+pub(crate) fn winner(y: &[f64]) -> usize {
+    (0..y.len()).fold(0, |best, at| if y[at] > y[best] { at } else { best })
+}
+
+/// Wide enough to hold a cluster together, and wider if the nearest two centres leave room.
+fn bandwidth(centres: &KMeansFit, used: &[usize], samples: usize) -> f64 {
+    let gap = |a: usize, b: usize| {
+        linalg::squared_distance(centres.centres.row(a), centres.centres.row(b))
+    };
+    let gaps =
+        used.iter().flat_map(|a| used.iter().filter(move |b| *b < a).map(move |b| gap(*a, *b)));
+    let width =
+        (2.0 * centres.inertia / samples as f64).max(gaps.reduce(f64::min).unwrap_or(0.0) / 4.0);
+    if width > 0.0 { width } else { 1.0 }
+}
+
+impl Clusterer {
+    fn stages(&self) -> Result<&Stages> {
+        self.stages
+            .as_ref()
+            .ok_or_else(|| Error::Data("the clusterer has seen no samples; fit it first".into()))
+    }
+
+    /// Forgets how many samples stand behind the means, so that [`tally`](Self::tally) replaces them.
+    pub(crate) fn restart_means(&mut self) {
+        self.sizes.fill(0.0);
+    }
+
+    /// Moves the mean of each sample's cluster towards it.
+    pub(crate) fn tally(&mut self, x: Samples<'_>, y: &[f64]) {
+        let most = self.settings.options.schedule.forget.unwrap_or(f64::INFINITY);
+        for (x, y) in x.iter().zip(y.chunks_exact(self.sizes.len())) {
+            let cluster = winner(y);
+            self.sizes[cluster] = (self.sizes[cluster] + 1.0).min(most);
+            let share = self.sizes[cluster].recip();
+            self.means
+                .row_mut(cluster)
+                .iter_mut()
+                .zip(x)
+                .for_each(|(mean, x)| *mean += share * (x - *mean));
+        }
+    }
+}
+
+impl OnlineMethod for Clusterer {
+    type Settings = ClusterSettings;
+
+    const NAME: &'static str = "cluster";
+    const SUMMARY: &'static str = "soft clustering; the components are the clusters' means";
+    const PREPARATION: Preparation = Preparation { calibrate: true, ..Preparation::RAW };
+    const IGNORES: &'static [&'static str] = &["power"];
+
+    fn build(settings: ClusterSettings, shape: Shape, seed: u64) -> Result<Self> {
+        shape.check()?;
+        Network::with_options(Nonnegative {}, settings.options, Shape::new(1, 1), seed)?;
+        ensure(
+            shape.outputs <= 2048,
+            "k",
+            shape.outputs,
+            "at most 2048 for `cluster`; use `kmeans` for more",
+        )?;
+        ensure(settings.landmarks <= 4096, "landmarks", settings.landmarks, "at most 4096")?;
+        ensure(
+            (1e-3..=1e3).contains(&settings.bandwidth),
+            "bandwidth",
+            settings.bandwidth,
+            "from 0.001 to 1000",
+        )?;
+        let (means, sizes) = (Matrix::zeros(shape.outputs, shape.inputs), vec![0.0; shape.outputs]);
+        Ok(Self { settings, seed, means, sizes, stages: None })
+    }
+}
+
+impl Encoder for Clusterer {
+    fn shape(&self) -> Shape {
+        Shape::new(self.means.columns(), self.means.rows())
+    }
+
+    fn transform_into(&self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
+        self.shape().check_call(x, y)?;
+        let (Stages { lift, network }, mut report) = (self.stages()?, Report::default());
+        for (x, y) in x.blocks(BLOCK).zip(y.chunks_mut(BLOCK * self.sizes.len())) {
+            report += network.transform_into(lift.apply(x)?.samples(), y)?;
+        }
+        Ok(report)
+    }
+
+    fn components(&self) -> Matrix {
+        self.means.clone()
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot::capture(Self::NAME, self)
+    }
+}
+
+impl Learner for Clusterer {
+    /// An uncalibrated clusterer takes its first block as the typical samples.
+    fn learn_into(&mut self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
+        self.shape().check_call(x, y)?;
+        if self.stages.is_none() {
+            self.calibrate(x)?;
+        }
+        let mut report = Report::default();
+        if let Some(Stages { lift, network }) = &mut self.stages {
+            for (x, y) in x.blocks(BLOCK).zip(y.chunks_mut(BLOCK * self.sizes.len())) {
+                report += network.learn_into(lift.apply(x)?.samples(), y)?;
+            }
+        }
+        self.tally(x, y);
+        Ok(report)
+    }
+
+    fn calibrate(&mut self, typical: Samples<'_>) -> Result<()> {
+        let clusters = self.sizes.len();
+        let start =
+            KMeans { restarts: 10, ..KMeans::default() }.fit(typical, clusters, self.seed)?;
+        let (labels, mut members) = (start.predict(typical)?, vec![Vec::new(); clusters]);
+        for row in
+            random::permutation(typical.rows(), &mut random::stream(self.seed, "landmarks", 0))
+        {
+            members[labels[row]].push(row);
+        }
+        // The centres, then equally many members of each, so that small clusters are covered too.
+        let used: Vec<usize> =
+            (0..clusters).filter(|cluster| !members[*cluster].is_empty()).collect();
+        let each = (self.settings.landmarks / used.len()).max(2) - 1;
+        let chosen: Vec<usize> =
+            members.iter().flat_map(|rows| rows.iter().take(each)).copied().collect();
+        let mut landmarks = start.centres.samples().select(&used);
+        landmarks.extend(typical.select(&chosen).samples());
+        let lift = Lift::new(
+            landmarks.samples(),
+            self.settings.bandwidth * bandwidth(&start, &used, typical.rows()),
+        )?;
+
+        let mut weights = Matrix::zeros(clusters, lift.features());
+        for (features, label) in lift.apply(typical)?.iter().zip(&labels) {
+            linalg::add_scaled(weights.row_mut(*label), 1.0, features);
+        }
+        linalg::normalise_rows(&mut weights);
+        // Features have unit length, so each neuron's mean squared output is near 1/k.
+        let options = Options { power: Some(1.0 / clusters as f64), ..self.settings.options };
+        self.stages = Some(Stages {
+            network: Network::with_weights(Nonnegative {}, options, weights)?,
+            lift,
+        });
+        self.means = start.centres;
+        Ok(())
+    }
+
+    fn weights(&self) -> Option<Weights> {
+        self.stages.as_ref()?.network.weights()
+    }
+}

@@ -1,0 +1,159 @@
+//! Ordered components without recurrent iteration (Minden, Pehlevan and Chklovskii 2018).
+//!
+//! A fixed, decreasing diagonal L removes the freedom to rotate, so M tends to a diagonal matrix
+//! and a first-order inverse is enough. With M split into its diagonal Md and the rest Mo:
+//!
+//! ```text
+//! u = Md⁻¹W x;   y = u − Md⁻¹Mo u;   W += rate (y xᵀ − W)
+//! projection   M += rate/(2τ) (y yᵀ − L M L)     F → L V
+//! whitening    M += rate/(2τ) (y yᵀ − L²)        F → L diag(λ)^(−1/2) V
+//! ```
+
+use serde::{Deserialize, Serialize};
+use simmatch_core::{
+    Error, Lateral, Matrix, Options, Report, Result, Rule, Schedule, Shape, Step, Update, ensure,
+    linalg,
+};
+
+use super::whitening::{self, Whiteness};
+
+/// The network whose i-th filter tends to Lᵢ times the i-th eigenvector.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ordered<const WHITEN: bool = false> {
+    /// The last entry of L. The entries fall evenly from 1; a wider spread orders faster.
+    pub last: f64,
+    /// Slow down whenever the first-order inverse or M's diagonal is at risk. Off in the paper.
+    pub adaptive: bool,
+}
+
+/// The ordered network whose i-th output tends to the variance Lᵢ².
+pub type OrderedWhitening = Ordered<true>;
+
+impl<const WHITEN: bool> Default for Ordered<WHITEN> {
+    fn default() -> Self {
+        Self { last: 0.4, adaptive: true }
+    }
+}
+
+/// The state of an [`Ordered`] network.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OrderedState {
+    lateral: Lateral,
+    /// The diagonal of L.
+    gains: Vec<f64>,
+    whiteness: Whiteness,
+}
+
+impl OrderedState {
+    /// The diagonal of L.
+    pub fn gains(&self) -> &[f64] {
+        &self.gains
+    }
+
+    /// An entry of (I − Md⁻¹Mo) Md⁻¹.
+    fn inverse(&self, i: usize, j: usize) -> f64 {
+        let leak = |at| self.lateral.get(at, at);
+        if i == j { 1.0 / leak(i) } else { -self.lateral.get(i, j) / (leak(i) * leak(j)) }
+    }
+
+    fn extreme_leaks(&self) -> (f64, f64) {
+        let leaks = (0..self.gains.len()).map(|at| self.lateral.get(at, at));
+        leaks.fold((f64::INFINITY, 0.0), |(least, most), leak| (leak.min(least), leak.max(most)))
+    }
+}
+
+impl<const WHITEN: bool> Rule for Ordered<WHITEN> {
+    type State = OrderedState;
+
+    const NAME: &'static str = if WHITEN { "ordered-whitening" } else { "ordered" };
+    const SUMMARY: &'static str = if WHITEN {
+        "ordered, whitened components without recurrent iteration"
+    } else {
+        "ordered principal components without recurrent iteration"
+    };
+    const KEEPS_UNITS: bool = !WHITEN;
+    const IGNORES: &'static [&'static str] = &["dynamics", "step", "tolerance", "max_sweeps"];
+
+    fn options() -> Options {
+        Options { schedule: Schedule::decaying(20.0, 1000.0), tau: 0.25, ..Options::LINEAR }
+    }
+
+    fn start(&self, _: &Options, feedforward: &mut Matrix) -> Result<OrderedState> {
+        ensure(self.last > 0.0 && self.last < 1.0, "last", self.last, "above 0 and below 1")?;
+        let outputs = feedforward.rows();
+        Shape::new(feedforward.columns(), outputs).check_reducing()?;
+        let fall = (1.0 - self.last) / (outputs - 1).max(1) as f64;
+        Ok(OrderedState {
+            lateral: Lateral::new(&Matrix::identity(outputs)),
+            gains: (0..outputs).map(|at| 1.0 - fall * at as f64).collect(),
+            whiteness: Whiteness::new(outputs),
+        })
+    }
+
+    fn respond(
+        &self,
+        state: &mut OrderedState,
+        drive: &[f64],
+        _: &Step<'_>,
+        y: &mut [f64],
+    ) -> Result<Report> {
+        if state.extreme_leaks().0 <= 0.0 {
+            return Err(Error::unstable(
+                "a neuron's leak fell to zero; lower `gain` or raise `offset`",
+            ));
+        }
+        for (i, y) in y.iter_mut().enumerate() {
+            *y = drive.iter().enumerate().map(|(j, drive)| state.inverse(i, j) * drive).sum();
+        }
+        Ok(Report::default())
+    }
+
+    fn adapt(
+        &self,
+        state: &mut OrderedState,
+        _: &[f64],
+        y: &[f64],
+        step: &Step<'_>,
+        hebbian: &mut [f64],
+    ) -> Update {
+        let (mut rate, mut lateral_rate) = match WHITEN {
+            true => whitening::rates(self.adaptive, state.extreme_leaks(), step),
+            false => (step.rate, step.lateral_rate()),
+        };
+        let OrderedState { lateral, gains, whiteness } = state;
+        if self.adaptive {
+            // One step must leave Mo small against Md, or the first-order inverse fails.
+            let jolt: f64 = y.iter().enumerate().map(|(at, y)| y * y / lateral.get(at, at)).sum();
+            let slowing = (0.1 / (lateral_rate * jolt)).min(1.0);
+            (rate, lateral_rate) = (slowing * rate, slowing * lateral_rate);
+        }
+        lateral.rewrite(|i, j, weight| {
+            let held = if WHITEN { f64::from(i == j) } else { weight };
+            weight + lateral_rate * (y[i] * y[j] - gains[i] * gains[j] * held)
+        });
+        if WHITEN {
+            whiteness.observe(y, step);
+        }
+        Update::hebbian(rate, y, hebbian)
+    }
+
+    fn readout(&self, state: &OrderedState, _: &Step<'_>) -> Option<Matrix> {
+        Some(Matrix::from_fn(state.gains.len(), state.gains.len(), |i, j| state.inverse(i, j)))
+    }
+
+    fn lateral(&self, state: &OrderedState) -> Option<Matrix> {
+        Some(state.lateral.matrix())
+    }
+
+    fn health(&self, state: &OrderedState, step: &Step<'_>) -> Result<()> {
+        let (lateral, outputs) = (&state.lateral, state.gains.len());
+        let coupling = |i, j| lateral.get(i, j) / (lateral.get(i, i) * lateral.get(j, j)).sqrt();
+        // The first-order inverse is singular where the normalised M has the eigenvalue 2.
+        if linalg::eigen(&Matrix::from_fn(outputs, outputs, coupling))?.values[0] > 1.8 {
+            return Err(Error::unstable(
+                "the outputs are too correlated for the first-order inverse; lower `gain`, `tau` or k, or use method `pca`",
+            ));
+        }
+        if WHITEN { state.whiteness.check(|at| state.gains[at], step) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,337 @@
+//! Fitting a whole recording: calibration, passes and the test for convergence.
+
+use serde::{Deserialize, Serialize};
+use simmatch_core::{Error, Fitted, Matrix, Recording, Result, Shape, linalg};
+
+use super::input::{Input, each_block};
+use super::{Model, spec};
+use crate::outliers::Screen;
+use crate::sampling::{Shuffle, gather, spread_sample};
+use crate::{Clusterer, Refinement};
+
+/// Samples that a network should see, in as many passes as that takes.
+const ENOUGH_SAMPLES: usize = 100_000;
+/// Multiplications past which a network makes no further passes unless asked.
+const ENOUGH_WORK: usize = 50_000_000_000;
+/// The most passes that are made unless more are asked for.
+const MOST_PASSES: u32 = 200;
+/// A network has converged if its outputs' similarities changed by less over the second half.
+const STEADY: f64 = 0.05;
+/// Directions kept by a whitening that does not reduce to k.
+const MOST_DIMENSIONS: usize = 256;
+/// The most values that a batch method may load: 8 GiB.
+const MOST_BATCH_VALUES: usize = 1 << 30;
+
+/// How far a fit has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The pass under way, from 1.
+    pub pass: u32,
+    /// The number of passes, if it is known in advance.
+    pub passes: Option<u32>,
+    /// Rows done in this pass.
+    pub row: usize,
+    /// Rows in a pass.
+    pub rows: usize,
+}
+
+/// Where an interrupted fit stopped.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Position {
+    /// Tells the interrupted recording from any other.
+    fingerprint: u64,
+    pass: u32,
+    row: usize,
+}
+
+type Monitor<'a> = &'a mut dyn FnMut(&Model, Progress) -> Result<()>;
+
+fn fingerprint(recording: &dyn Recording) -> Result<u64> {
+    let (rows, mut buffer) = (recording.rows(), Vec::new());
+    (0..16).try_fold(rows as u64, |hash, part| {
+        let row = (rows - 1) * part / 15;
+        let values = recording.read(row..row + 1, &mut buffer)?.values();
+        Ok(values.iter().fold(hash, |hash, value| {
+            (hash.rotate_left(5) ^ value.to_bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        }))
+    })
+}
+
+impl Model {
+    /// Learns from a whole recording, on top of anything learned before.
+    ///
+    /// Rows are visited in seeded random order where order should not matter. After an error the
+    /// model is as it was.
+    pub fn fit(&mut self, recording: &dyn Recording) -> Result<()> {
+        self.fit_watched(recording, &mut |_, _| Ok(()))
+    }
+
+    /// As [`fit`](Self::fit), calling `monitor` between blocks, when the model can be read or saved.
+    ///
+    /// If the monitor returns [`Error::Interrupted`], the model keeps its place, and fitting the
+    /// same recording again carries on from there.
+    pub fn fit_watched(
+        &mut self,
+        recording: &dyn Recording,
+        monitor: &mut dyn FnMut(&Self, Progress) -> Result<()>,
+    ) -> Result<()> {
+        Error::check_size("values in each sample", self.training_width(), recording.columns())?;
+        if recording.rows() == 0 {
+            return Err(Error::Data("there are no samples to fit".into()));
+        }
+        let untrained = self.state.record.samples == 0 && self.state.waiting.rows() == 0;
+        let before = (!untrained).then(|| self.bare_snapshot());
+        let outcome = self.run(recording, monitor);
+        match (&outcome, before) {
+            (Ok(()), _) => self.state.unfinished = None,
+            (Err(Error::Interrupted), _) if self.fitted.is_some() => {}
+            (Err(_), Some(before)) => *self = Self::restore_method(self.method.clone(), &before)?,
+            (Err(_), None) => {
+                *self = Self::of_method(self.method.clone(), self.spec.clone(), self.inputs)?
+            }
+        }
+        outcome
+    }
+
+    fn run(&mut self, recording: &dyn Recording, monitor: Monitor<'_>) -> Result<()> {
+        let fingerprint = fingerprint(recording)?;
+        let start = self.state.unfinished.filter(|at| at.fingerprint == fingerprint);
+        let start = start.unwrap_or(Position { fingerprint, pass: 0, row: 0 });
+        if self.fitted.is_none() {
+            self.prepare(recording, monitor)?;
+        } else if !self.method.is_online() {
+            return Err(Error::Data(format!(
+                "`{}` cannot go on learning; fit a new model to all the samples",
+                self.method.name
+            )));
+        }
+        if self.pca().is_some() {
+            self.pca_passes(recording, start, monitor)
+        } else if self.method.is_online() {
+            self.network_passes(recording, start, monitor)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whitens, calibrates and builds the method. A batch method is fitted here too.
+    fn prepare(&mut self, recording: &dyn Recording, monitor: Monitor<'_>) -> Result<()> {
+        let (preparation, mut own, outputs) =
+            (self.method.preparation, self.own.clone(), self.spec.outputs);
+        let start = Progress { pass: 1, passes: None, row: 0, rows: recording.rows() };
+        monitor(self, start)?;
+        let typical = spread_sample(recording, 10_000.max(20 * outputs))?.0;
+        let screen = (self.switches.whiten || preparation.calibrate)
+            .then(|| Screen::new(typical.samples()))
+            .flatten();
+        let mut inputs = self.inputs;
+        if self.switches.whiten {
+            let split = spec::first_view(&self.method, &own, inputs);
+            let views = [0..split.unwrap_or(inputs), split.unwrap_or(inputs)..inputs];
+            let views = &views[..1 + usize::from(split.is_some())];
+            let most = self.switches.dimensions.unwrap_or(if preparation.reduce {
+                outputs
+            } else {
+                MOST_DIMENSIONS.max(outputs)
+            });
+            let (input, ranks) =
+                Input::whitened(recording, screen.as_ref(), views, most, self.switches.centre)?;
+            own.extend(split.map(|_| ("split".to_owned(), ranks[0].into())));
+            (self.state.input, inputs) = (input, ranks.iter().sum());
+            monitor(self, start)?;
+        }
+        self.state.screen = screen;
+        if !self.method.is_online() {
+            return self.fit_batch(recording, inputs);
+        }
+        // Where the data have fewer directions than k and the method needs one for each output,
+        // the surplus outputs stay silent.
+        let build =
+            |outputs| self.method.learner(&own, Shape::new(inputs, outputs), self.spec.seed);
+        let mut learner = build(outputs).or_else(|_| build(outputs.min(inputs)))?;
+        if preparation.calibrate {
+            let typical = super::screened(typical.samples(), self.state.screen.as_ref());
+            learner.calibrate(self.state.input.admit(typical.samples())?.samples())?;
+        }
+        self.fitted = Some(Fitted::Online(learner));
+        self.preview.take();
+        let waiting =
+            std::mem::replace(&mut self.state.waiting, Matrix::zeros(0, recording.columns()));
+        self.absorb(waiting.samples())
+    }
+
+    fn fit_batch(&mut self, recording: &dyn Recording, inputs: usize) -> Result<()> {
+        if recording.rows().saturating_mul(inputs) > MOST_BATCH_VALUES {
+            return Err(Error::Data(format!(
+                "`{}` holds all samples in memory, and these exceed its limit of {MOST_BATCH_VALUES} values; use an online method",
+                self.method.name
+            )));
+        }
+        let mut loaded = Matrix::zeros(0, inputs);
+        let x = match recording.in_memory() {
+            Some(x) if matches!(self.state.input, Input::Raw) => x,
+            _ => {
+                let input = &mut self.state.input;
+                each_block(recording, self.state.screen.as_ref(), |x| {
+                    input.admit(x).map(|x| loaded.extend(x.samples()))
+                })?;
+                loaded.samples()
+            }
+        };
+        self.fitted = Some(self.method.fit(&self.own, x, self.spec.outputs, self.spec.seed)?);
+        (self.state.record.samples, self.state.record.passes) = (x.rows() as u64, 1);
+        Ok(())
+    }
+
+    /// Learns from the rows of one pass, from `at` up to `end`.
+    fn pass(
+        &mut self,
+        recording: &dyn Recording,
+        at: &mut Position,
+        end: usize,
+        passes: Option<u32>,
+        monitor: Monitor<'_>,
+    ) -> Result<()> {
+        let (rows, columns) = (recording.rows(), recording.columns());
+        let shuffle =
+            self.switches.shuffle.then(|| Shuffle::new(rows, self.spec.seed, u64::from(at.pass)));
+        let (mut buffer, mut gathered) = (Vec::new(), Matrix::zeros(0, columns));
+        while at.row < end {
+            // Early blocks are short, so that a monitor can follow the start of learning.
+            let early = (self.state.record.samples as usize / 2).max(1).next_multiple_of(72);
+            let size = match self.pca() {
+                Some(pca) => pca.rows_to_next_block(),
+                None => early.min(recording.block_rows()),
+            };
+            let range = at.row..end.min(at.row + size);
+            if let Some(shuffle) = &shuffle {
+                gather(
+                    recording,
+                    range.clone().map(|position| shuffle.row(position)),
+                    &mut gathered,
+                )?;
+                self.absorb(gathered.samples())?;
+            } else {
+                let x = recording.read(range.clone(), &mut buffer)?;
+                let checked = if self.pca().is_some() { Ok(()) } else { x.check(columns) };
+                checked
+                    .and_then(|()| self.absorb(x))
+                    .map_err(|error| error.offset_rows(range.start))?;
+            }
+            at.row = range.end;
+            self.state.unfinished = Some(*at);
+            monitor(self, Progress { pass: at.pass + 1, passes, row: at.row, rows })?;
+        }
+        Ok(())
+    }
+
+    fn pca_passes(
+        &mut self,
+        recording: &dyn Recording,
+        mut at: Position,
+        monitor: Monitor<'_>,
+    ) -> Result<()> {
+        let rows = recording.rows();
+        self.pass(recording, &mut at, rows, None, monitor)?;
+        self.state.record.passes = 1;
+        // Further passes recompute the scatter, so they need every sample that went into it.
+        if self.pca().is_some_and(|pca| {
+            !pca.is_exact() && (pca.settings().forget.is_some() || pca.samples() != rows as u64)
+        }) {
+            return Ok(());
+        }
+        let mut buffer = Vec::new();
+        self.refine(&mut |model, probe| {
+            let (mut sum, pass) = (probe.zeros(), model.state.record.passes + 1);
+            for start in (0..rows).step_by(probe.block_rows()) {
+                let row = rows.min(start + probe.block_rows());
+                probe.add(recording.read(start..row, &mut buffer)?, &mut sum)?;
+                monitor(model, Progress { pass, passes: None, row, rows })?;
+            }
+            Ok(sum)
+        })
+    }
+
+    /// Makes further passes for a `pca` model until it has converged. `sum_over_samples` must apply
+    /// the probe to exactly the samples that the model has seen, wherever they are.
+    pub fn refine(
+        &mut self,
+        sum_over_samples: &mut dyn FnMut(&Self, &crate::Probe) -> Result<Matrix>,
+    ) -> Result<()> {
+        let Some(pca) = self.pca() else {
+            return Err(Error::Data(format!(
+                "only `pca` models can be refined, not `{}`",
+                self.method.name
+            )));
+        };
+        let most = self.spec.passes.unwrap_or(MOST_PASSES);
+        if most == 1 && !pca.is_exact() {
+            return Ok(());
+        }
+        let mut refinement = Refinement::new(pca)?;
+        self.state.record.passes = 1;
+        while let Some(probe) = refinement.probe().filter(|_| self.state.record.passes < most) {
+            let sum = sum_over_samples(self, probe)?;
+            self.pca_mut().map_or(Ok(()), |pca| refinement.advance(&sum, pca))?;
+            self.state.record.passes += 1;
+        }
+        (self.state.record.change, self.state.record.converged) =
+            (refinement.error(), Some(refinement.probe().is_none()));
+        Ok(())
+    }
+
+    fn network_passes(
+        &mut self,
+        recording: &dyn Recording,
+        mut at: Position,
+        monitor: Monitor<'_>,
+    ) -> Result<()> {
+        let (rows, shape) = (recording.rows(), self.learner()?.shape());
+        let forgets = self.own.get("forget").is_some_and(|forget| !forget.is_null());
+        let wanted = ENOUGH_SAMPLES
+            .max(1000 * shape.outputs)
+            .min(ENOUGH_WORK / (shape.outputs * (shape.inputs + shape.outputs)));
+        let automatic =
+            if forgets { 1 } else { wanted.div_ceil(rows).min(MOST_PASSES as usize) as u32 };
+        let passes = self.spec.passes.unwrap_or(automatic);
+        let probe = spread_sample(recording, 256)?.0;
+        let probe = Matrix::from_view(probe.view().get(.., ..self.inputs));
+        let probe = super::screened(probe.samples(), self.state.screen.as_ref());
+        let mut halfway = None;
+        while at.pass < passes {
+            let middle = if passes % 2 == 1 { rows.div_ceil(2) } else { 0 };
+            if at.pass == passes / 2 && at.row <= middle {
+                self.pass(recording, &mut at, middle, Some(passes), monitor)?;
+                halfway = Some(self.transform(probe.samples())?);
+            }
+            self.pass(recording, &mut at, rows, Some(passes), monitor)?;
+            (at.pass, at.row) = (at.pass + 1, 0);
+        }
+        self.learner()?.health()?;
+        self.settle_cluster_means(recording)?;
+        let last = linalg::row_gram(self.transform(probe.samples())?.samples());
+        let size = linalg::dot(last.values(), last.values()).max(f64::MIN_POSITIVE);
+        let change = halfway.map(|y| {
+            (linalg::squared_distance(linalg::row_gram(y.samples()).values(), last.values()) / size)
+                .sqrt()
+        });
+        let record = &mut self.state.record;
+        record.change = change.filter(|change| change.is_finite());
+        (record.passes, record.converged) = (passes, record.change.map(|change| change < STEADY));
+        Ok(())
+    }
+
+    /// Replaces a clusterer's running means by the means of its final clusters.
+    fn settle_cluster_means(&mut self, recording: &dyn Recording) -> Result<()> {
+        let screen = self.state.screen.clone();
+        let Some(clusterer) = self.inner_mut::<Clusterer>() else {
+            return Ok(());
+        };
+        clusterer.restart_means();
+        each_block(recording, screen.as_ref(), |x| {
+            let y = simmatch_core::Encoder::transform(clusterer, x)?;
+            clusterer.tally(x, y.values());
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,208 @@
+//! What happens to a sample before the method sees it.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use simmatch_core::{
+    Error, Learner, Matrix, OnlineMethod, Recording, Result, Samples, Shape, linalg,
+};
+
+use crate::outliers::Screen;
+use crate::{Pca, PcaSettings, Refinement};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Input {
+    Raw,
+    /// With the mean μ of the t samples so far, √(t/(t + 1)) (x − μ) has exactly their scatter.
+    Centred {
+        mean: Vec<f64>,
+        weight: f64,
+        kept: f64,
+    },
+    /// `forward` · (x − `origin`), which `backward` undoes. Both are d × n.
+    Whitened {
+        origin: Vec<f64>,
+        forward: Matrix,
+        backward: Matrix,
+    },
+}
+
+/// Samples that may have been rewritten.
+pub(super) enum Prepared<'a> {
+    Same(Samples<'a>),
+    New(Matrix),
+}
+
+impl Prepared<'_> {
+    pub fn samples(&self) -> Samples<'_> {
+        match self {
+            Self::Same(samples) => *samples,
+            Self::New(matrix) => matrix.samples(),
+        }
+    }
+}
+
+/// The samples that pass the screen, if there is one.
+pub(super) fn screened<'a>(x: Samples<'a>, screen: Option<&Screen>) -> Prepared<'a> {
+    match screen {
+        Some(screen) if x.iter().any(|row| screen.is_outlier(row)) => {
+            let kept: Vec<usize> =
+                (0..x.rows()).filter(|row| !screen.is_outlier(x.row(*row))).collect();
+            Prepared::New(x.select(&kept))
+        }
+        _ => Prepared::Same(x),
+    }
+}
+
+/// Calls `visit` on each block of a recording, checked and screened.
+pub(super) fn each_block(
+    recording: &dyn Recording,
+    screen: Option<&Screen>,
+    mut visit: impl FnMut(Samples<'_>) -> Result<()>,
+) -> Result<()> {
+    let mut buffer = Vec::new();
+    for rows in recording.ranges() {
+        let x = recording.read(rows.clone(), &mut buffer)?;
+        x.check(recording.columns()).map_err(|error| error.offset_rows(rows.start))?;
+        visit(screened(x, screen).samples())?;
+    }
+    Ok(())
+}
+
+/// The whitening of one view, from its principal components.
+fn view_pca(
+    recording: &dyn Recording,
+    screen: Option<&Screen>,
+    columns: Range<usize>,
+    most: usize,
+) -> Result<Pca> {
+    let of_view = |x: Samples<'_>| Matrix::from_view(x.view().get(.., columns.clone()));
+    let mut pca =
+        Pca::build(PcaSettings::default(), Shape::new(columns.len(), most.min(columns.len())), 0)?;
+    each_block(recording, screen, |x| pca.absorb(of_view(x).samples()).map(drop))?;
+    // One more pass makes the variances of a sketch exact within the directions that it kept.
+    let mut refinement = Refinement::new(&pca)?;
+    if let Some(probe) = refinement.probe() {
+        let mut sum = probe.zeros();
+        each_block(recording, screen, |x| probe.add(of_view(x).samples(), &mut sum))?;
+        refinement.advance(&sum, &mut pca)?;
+    }
+    Ok(pca)
+}
+
+impl Input {
+    pub fn centred(width: usize, forget: Option<f64>) -> Self {
+        Self::Centred {
+            mean: vec![0.0; width],
+            weight: 0.0,
+            kept: forget.map_or(1.0, |forget| 1.0 - 1.0 / forget),
+        }
+    }
+
+    /// Whitens each view to at most `most` directions, and returns how many each one has.
+    pub fn whitened(
+        recording: &dyn Recording,
+        screen: Option<&Screen>,
+        views: &[Range<usize>],
+        most: usize,
+        centre: bool,
+    ) -> Result<(Self, Vec<usize>)> {
+        let inputs = recording.columns();
+        let (mut origin, mut ranks) = (Vec::new(), Vec::new());
+        let (mut forward, mut backward) = (Matrix::zeros(0, inputs), Matrix::zeros(0, inputs));
+        for columns in views {
+            let pca = view_pca(recording, screen, columns.clone(), most)?;
+            let principal = pca.principal()?;
+            // Data stored in single precision have rounding noise at 1e-14 of their variance.
+            let rank = principal
+                .variances
+                .iter()
+                .filter(|variance| **variance > 1e-12 * principal.variances[0])
+                .count();
+            if rank == 0 {
+                let cause = if pca.samples() == 1 {
+                    "there is only 1 sample"
+                } else {
+                    "all samples are the same"
+                };
+                return Err(Error::Data(format!(
+                    "{cause}, so there is nothing to whiten; give samples that vary"
+                )));
+            }
+            for (matrix, power) in [(&mut forward, -0.5), (&mut backward, 0.5)] {
+                let first = matrix.rows();
+                matrix.resize(first + rank);
+                for (to, from) in
+                    matrix.iter_mut().skip(first).zip(principal.scaled_components(power).iter())
+                {
+                    to[columns.clone()].copy_from_slice(from);
+                }
+            }
+            origin.extend(principal.mean.iter().map(|mean| if centre { *mean } else { 0.0 }));
+            ranks.push(rank);
+        }
+        Ok((Self::Whitened { origin, forward, backward }, ranks))
+    }
+
+    /// The point that is subtracted from each sample, if any.
+    pub fn origin(&self) -> Option<&[f64]> {
+        match self {
+            Self::Raw => None,
+            Self::Centred { mean: origin, .. } | Self::Whitened { origin, .. } => Some(origin),
+        }
+    }
+
+    /// Prepares checked samples without changing anything.
+    pub fn apply<'a>(&self, x: Samples<'a>) -> Result<Prepared<'a>> {
+        Ok(match self {
+            Self::Raw => Prepared::Same(x),
+            Self::Centred { mean, .. } => Prepared::New(linalg::centred(x, mean)),
+            Self::Whitened { origin, forward, .. } => {
+                let mut whitened = Matrix::zeros(x.rows(), forward.rows());
+                linalg::project(x, origin, forward, whitened.values_mut())?;
+                Prepared::New(whitened)
+            }
+        })
+    }
+
+    /// Prepares checked samples for learning, which moves a running mean.
+    pub fn admit<'a>(&mut self, x: Samples<'a>) -> Result<Prepared<'a>> {
+        let Self::Centred { mean, weight, kept } = self else {
+            return self.apply(x);
+        };
+        let mut centred = x.to_matrix();
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for row in centred.iter_mut() {
+                    *weight = *kept * *weight + 1.0;
+                    let share = weight.recip();
+                    let root = (1.0 - share).sqrt();
+                    for (value, mean) in row.iter_mut().zip(mean.iter_mut()) {
+                        let gap = *value - *mean;
+                        *mean += share * gap;
+                        *value = root * gap;
+                    }
+                }
+            },
+        );
+        Ok(Prepared::New(centred))
+    }
+
+    /// Filters on prepared samples as filters on the original ones.
+    pub fn pull_filters(&self, filters: Matrix) -> Matrix {
+        match self {
+            Self::Whitened { forward, .. } => linalg::multiply(filters.view(), forward.view()),
+            _ => filters,
+        }
+    }
+
+    /// Patterns among prepared samples as patterns among the original ones.
+    pub fn pull_patterns(&self, patterns: Matrix) -> Matrix {
+        match self {
+            Self::Whitened { backward, .. } => linalg::multiply(patterns.view(), backward.view()),
+            _ => patterns,
+        }
+    }
+}

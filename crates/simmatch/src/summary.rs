@@ -1,0 +1,301 @@
+//! Health checks of a fit that need no ground truth, from one pass over a recording.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use simmatch_core::{DEAD_BELOW, Error, Matrix, Recording, Result, Samples, linalg};
+use simmatch_metrics::{adjusted_rand_index, matched_accuracy, normalized_mutual_information};
+
+use crate::outliers::Screen;
+use crate::{Model, Principal, spread_sample};
+
+/// The most outlier rows that are listed by number.
+const LISTED_OUTLIERS: usize = 1000;
+/// An eigengap below this is a tie: sampling error will decide the last component.
+const TIE: f64 = 1e-3;
+
+/// What a model makes of a recording.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    /// The method's name.
+    pub method: String,
+    /// Rows in the recording.
+    pub samples: usize,
+    /// Values in each row.
+    pub features: usize,
+    /// Outputs of the model.
+    pub k: usize,
+    /// For `pca`, the variance along each component. Otherwise the variances, largest first, of
+    /// the best linear reconstruction of the samples from the outputs. All divide by T − 1.
+    pub explained_variance: Vec<f64>,
+    /// The sum of the variances of all features.
+    pub total_variance: f64,
+    /// The share of the total that the outputs explain.
+    pub captured_share: f64,
+    /// (λₖ − λₖ₊₁)/λₖ, for `pca`. Near 0, the data do not determine the last component.
+    pub eigengap: Option<f64>,
+    /// How many of the explained variances are above rounding error.
+    pub rank: usize,
+    /// (Σ λ)²/Σ λ² of the explained variances: how many of them matter.
+    pub effective_rank: f64,
+    /// Passes that the fit made.
+    pub passes: u32,
+    /// Whether learning had come to rest; `None` if that was not measured.
+    pub converged: Option<bool>,
+    /// See [`Record::change`](crate::Record::change).
+    pub change: Option<f64>,
+    /// Samples whose activity hit the sweep limit during learning.
+    pub unsettled_samples: u64,
+    /// Each output's variance.
+    pub output_variance: Vec<f64>,
+    /// The share of rows on which each output is nonzero.
+    pub activity: Vec<f64>,
+    /// Outputs that are active on under 0.1 % of rows.
+    pub dead_neurons: Vec<usize>,
+    /// The number of rows for which each output is the largest.
+    pub cluster_sizes: Vec<usize>,
+    /// How many outputs are the largest for some row.
+    pub clusters_in_use: usize,
+    /// How many rows lie ten times farther from the middle than 99 % of the rest.
+    pub outliers: usize,
+    /// The first thousand of those, counting from 0.
+    pub outlier_rows: Vec<usize>,
+}
+
+/// How well the largest output agrees with known labels.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct ClusterScores {
+    /// The share of rows that are right under the best one-to-one matching.
+    pub accuracy: f64,
+    /// The adjusted Rand index.
+    pub ari: f64,
+    /// The normalised mutual information.
+    pub nmi: f64,
+}
+
+impl ClusterScores {
+    /// Compares two labellings of the same rows.
+    pub fn new(truth: &[usize], found: &[usize]) -> Result<Self> {
+        Ok(Self {
+            accuracy: matched_accuracy(truth, found)?,
+            ari: adjusted_rand_index(truth, found)?,
+            nmi: normalized_mutual_information(truth, found)?,
+        })
+    }
+}
+
+/// Numbers text labels in their order of first appearance.
+pub fn encode_labels(labels: &[String]) -> Vec<usize> {
+    let mut numbers = HashMap::new();
+    let number = |label| {
+        let next = numbers.len();
+        *numbers.entry(label).or_insert(next)
+    };
+    labels.iter().map(number).collect()
+}
+
+/// Sums about a point near the mean, from which covariances follow without cancelling.
+struct Sums {
+    origins: (Vec<f64>, Vec<f64>),
+    x: Vec<f64>,
+    y: Vec<f64>,
+    xx: f64,
+    yy: Matrix,
+    yx: Matrix,
+}
+
+impl Sums {
+    fn new(x: Samples<'_>, y: Samples<'_>) -> Self {
+        let (inputs, outputs) = (x.columns(), y.columns());
+        let (yy, yx) = (Matrix::zeros(outputs, outputs), Matrix::zeros(outputs, inputs));
+        Self {
+            origins: (linalg::mean(x), linalg::mean(y)),
+            x: vec![0.0; inputs],
+            y: vec![0.0; outputs],
+            xx: 0.0,
+            yy,
+            yx,
+        }
+    }
+
+    fn add(&mut self, x: Samples<'_>, y: Samples<'_>) {
+        let (x, y) = (linalg::centred(x, &self.origins.0), linalg::centred(y, &self.origins.1));
+        let ones = vec![1.0; x.rows()];
+        linalg::combine(&mut self.x, &ones, x.values());
+        linalg::combine(&mut self.y, &ones, y.values());
+        self.xx += linalg::dot(x.values(), x.values());
+        linalg::multiply_add(self.yy.view_mut(), 1.0, y.view().transpose(), y.view());
+        linalg::multiply_add(self.yx.view_mut(), 1.0, y.view().transpose(), x.view());
+    }
+
+    /// The explained variances, the total variance and each output's variance.
+    fn variances(mut self, rows: usize) -> Result<(Vec<f64>, f64, Vec<f64>)> {
+        let (count, per_degree) = (rows as f64, 1.0 / (rows.max(2) - 1) as f64);
+        for ((yy, yx), y) in self.yy.iter_mut().zip(self.yx.iter_mut()).zip(&self.y) {
+            linalg::add_scaled(yy, -y / count, &self.y);
+            linalg::add_scaled(yx, -y / count, &self.x);
+        }
+        let own = (0..self.y.len()).map(|at| (self.yy[(at, at)] * per_degree).max(0.0)).collect();
+        let whitened =
+            linalg::multiply(linalg::inverse_root(&self.yy, 1e-12)?.view(), self.yx.view());
+        let mut explained = linalg::eigen(&linalg::row_gram(whitened.samples()))?.values;
+        let noise = 1e-12 * explained[0];
+        explained
+            .iter_mut()
+            .for_each(|energy| *energy = if *energy > noise { *energy * per_degree } else { 0.0 });
+        Ok((
+            explained,
+            ((self.xx - linalg::dot(&self.x, &self.x) / count) * per_degree).max(0.0),
+            own,
+        ))
+    }
+}
+
+fn eigengap(principal: &Principal) -> Option<f64> {
+    let (last, next) = (*principal.variances.last()?, *principal.spare_variances.first()?);
+    (last > 0.0).then(|| (last - next) / last)
+}
+
+impl Summary {
+    /// Transforms the recording, handing each block of outputs to `sink`, and sums up.
+    pub fn new(
+        model: &Model,
+        recording: &dyn Recording,
+        sink: &mut dyn FnMut(Samples<'_>) -> Result<()>,
+    ) -> Result<Self> {
+        let (shape, rows, record) = (model.shape(), recording.rows(), model.record());
+        Error::check_size("values in each sample", shape.inputs, recording.columns())?;
+        if rows == 0 {
+            return Err(Error::Data("there are no samples to sum up".into()));
+        }
+        let typical = spread_sample(recording, 2000)?.0;
+        let screen = Screen::new(typical.samples());
+        // PCA knows its variances, which saves two products over the whole recording.
+        let pca = model
+            .pca()
+            .map(|pca| pca.principal().map(|principal| (principal, pca.settings().whiten)))
+            .transpose()?;
+        let mut sums = pca
+            .is_none()
+            .then(|| {
+                model
+                    .transform(typical.samples())
+                    .map(|y| Sums::new(typical.samples(), y.samples()))
+            })
+            .transpose()?;
+        drop(typical);
+        let (mut active, mut cluster_sizes) =
+            (vec![0_usize; shape.outputs], vec![0; shape.outputs]);
+        let (mut outliers, mut outlier_rows, mut buffer) = (0, Vec::new(), Vec::new());
+        for range in recording.ranges() {
+            let x = recording.read(range.clone(), &mut buffer)?;
+            let y = model.transform(x).map_err(|error| error.offset_rows(range.start))?;
+            sink(y.samples())?;
+            sums.iter_mut().for_each(|sums| sums.add(x, y.samples()));
+            Model::labels(y.samples()).into_iter().for_each(|label| cluster_sizes[label] += 1);
+            y.iter().for_each(|y| {
+                active.iter_mut().zip(y).for_each(|(count, y)| *count += usize::from(*y != 0.0))
+            });
+            for (row, _) in range
+                .zip(x.iter())
+                .filter(|(_, x)| screen.as_ref().is_some_and(|screen| screen.is_outlier(x)))
+            {
+                outliers += 1;
+                outlier_rows.extend((outliers <= LISTED_OUTLIERS).then_some(row));
+            }
+        }
+        let mut activity: Vec<f64> =
+            active.iter().map(|count| *count as f64 / rows as f64).collect();
+        let (explained_variance, total_variance, output_variance) = match (pca, sums) {
+            (Some((principal, whiten)), _) => {
+                activity[principal.rank..].fill(0.0);
+                let own = principal
+                    .variances
+                    .iter()
+                    .map(|variance| if whiten { f64::from(*variance > 0.0) } else { *variance });
+                (principal.variances.clone(), principal.total_variance, own.collect())
+            }
+            (None, sums) => sums.map_or(Ok(Default::default()), |sums| sums.variances(rows))?,
+        };
+        let captured: f64 = explained_variance.iter().sum();
+        let shares = explained_variance.iter().map(|variance| (variance / captured).powi(2));
+        Ok(Self {
+            method: model.spec().method.clone(),
+            samples: rows,
+            features: shape.inputs,
+            k: shape.outputs,
+            total_variance,
+            captured_share: if total_variance > 0.0 {
+                (captured / total_variance).min(1.0)
+            } else {
+                0.0
+            },
+            eigengap: pca.and_then(|(principal, _)| eigengap(principal)),
+            rank: explained_variance.iter().filter(|variance| **variance > 0.0).count(),
+            effective_rank: if captured > 0.0 { shares.sum::<f64>().recip() } else { 0.0 },
+            explained_variance,
+            passes: record.passes,
+            converged: record.converged,
+            change: record.change,
+            unsettled_samples: record.dynamics.unsettled,
+            output_variance,
+            dead_neurons: (0..shape.outputs)
+                .filter(|neuron| activity[*neuron] < DEAD_BELOW)
+                .collect(),
+            activity,
+            clusters_in_use: cluster_sizes.iter().filter(|size| **size > 0).count(),
+            cluster_sizes,
+            outliers,
+            outlier_rows,
+        })
+    }
+
+    /// What deserves a second look, in plain sentences.
+    pub fn findings(&self) -> Vec<String> {
+        let list = |items: &[usize]| {
+            let shown: Vec<String> = items.iter().take(10).map(usize::to_string).collect();
+            shown.join(", ") + if items.len() > 10 { ", …" } else { "" }
+        };
+        let Self { k, rank, outliers, unsettled_samples, clusters_in_use, .. } = self;
+        let clusters = matches!(self.method.as_str(), "cluster" | "kmeans");
+        let findings = [
+            (
+                *outliers > 0,
+                format!(
+                    "{outliers} row(s) lie far outside the rest (counting from 0): {}.",
+                    list(&self.outlier_rows)
+                ),
+            ),
+            (
+                !clusters && rank < k,
+                format!("The outputs span {rank} direction(s), fewer than k = {k}."),
+            ),
+            (
+                clusters && clusters_in_use < k,
+                format!("{clusters_in_use} of the {k} clusters are in use."),
+            ),
+            (
+                !self.dead_neurons.is_empty(),
+                format!("Dead outputs (counting from 0): {}.", list(&self.dead_neurons)),
+            ),
+            (
+                self.eigengap.is_some_and(|gap| gap < TIE),
+                format!(
+                    "Variances {k} and {} are tied, so the data do not determine the last component; another k avoids that.",
+                    k + 1
+                ),
+            ),
+            (
+                self.converged == Some(false),
+                "Learning had not come to rest; more passes would change the result.".to_owned(),
+            ),
+            (
+                *unsettled_samples > 0,
+                format!(
+                    "The activity of {unsettled_samples} sample(s) was still moving at `max_sweeps`."
+                ),
+            ),
+        ];
+        findings.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
+    }
+}
