@@ -3,6 +3,8 @@
 //! The talk's network cannot split clusters that lie on one ray, and a random start often misses
 //! one. So it matches a Gaussian similarity instead of the scalar product, and its neurons start
 //! on k-means centres of some typical samples, which also set the landmarks and the bandwidth.
+//! As in spectral clustering, each sample is divided by the root of its mean similarity to the
+//! rest. Every separate cluster then weighs the same, so a large one cannot claim two neurons.
 
 mod lift;
 
@@ -25,7 +27,7 @@ pub struct ClusterSettings {
     pub landmarks: usize,
     /// A factor on the squared width of the Gaussian similarity.
     pub bandwidth: f64,
-    /// The rectified network's rates and dynamics.
+    /// The rectified network's rates and dynamics. Its `offset` counts samples for each cluster.
     #[serde(flatten)]
     pub options: Options,
 }
@@ -51,6 +53,25 @@ pub struct Clusterer {
 struct Stages {
     lift: Lift,
     network: Network<Nonnegative>,
+    /// The mean of the lifted samples, and the least mean similarity that a sample is given.
+    centre: Vec<f64>,
+    least_degree: f64,
+}
+
+impl Stages {
+    fn learn(&mut self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
+        let mut features = self.lift.apply(x)?;
+        let root = |row: &[f64]| linalg::dot(row, &self.centre).max(self.least_degree).sqrt();
+        let roots: Vec<f64> = features.iter().map(root).collect();
+        features
+            .iter_mut()
+            .zip(&roots)
+            .for_each(|(row, root)| row.iter_mut().for_each(|value| *value /= root));
+        let report = self.network.learn_into(features.samples(), y)?;
+        let outputs = y.chunks_exact_mut(self.network.shape().outputs);
+        outputs.zip(&roots).for_each(|(y, root)| y.iter_mut().for_each(|y| *y *= root));
+        Ok(report)
+    }
 }
 
 /// The position of the largest output; the first, if several tie.
@@ -134,7 +155,7 @@ impl Encoder for Clusterer {
 
     fn transform_into(&self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
         self.shape().check_call(x, y)?;
-        let (Stages { lift, network }, mut report) = (self.stages()?, Report::default());
+        let (Stages { lift, network, .. }, mut report) = (self.stages()?, Report::default());
         for (x, y) in x.blocks(BLOCK).zip(y.chunks_mut(BLOCK * self.sizes.len())) {
             report += network.transform_into(lift.apply(x)?.samples(), y)?;
         }
@@ -158,9 +179,9 @@ impl Learner for Clusterer {
             self.calibrate(x)?;
         }
         let mut report = Report::default();
-        if let Some(Stages { lift, network }) = &mut self.stages {
+        if let Some(stages) = &mut self.stages {
             for (x, y) in x.blocks(BLOCK).zip(y.chunks_mut(BLOCK * self.sizes.len())) {
-                report += network.learn_into(lift.apply(x)?.samples(), y)?;
+                report += stages.learn(x, y)?;
             }
         }
         self.tally(x, y);
@@ -191,16 +212,21 @@ impl Learner for Clusterer {
         )?;
 
         let mut weights = Matrix::zeros(clusters, lift.features());
-        for (features, label) in lift.apply(typical)?.iter().zip(&labels) {
+        let features = lift.apply(typical)?;
+        for (features, label) in features.iter().zip(&labels) {
             linalg::add_scaled(weights.row_mut(*label), 1.0, features);
         }
+        let centre = linalg::mean(features.samples());
+        let degree = |cluster: &usize| {
+            linalg::dot(weights.row(*cluster), &centre) / members[*cluster].len() as f64
+        };
+        let least_degree = 0.5 * used.iter().map(degree).fold(1.0, f64::min).max(1e-6);
         linalg::normalise_rows(&mut weights);
-        // Features have unit length, so each neuron's mean squared output is near 1/k.
-        let options = Options { power: Some(1.0 / clusters as f64), ..self.settings.options };
-        self.stages = Some(Stages {
-            network: Network::with_weights(Nonnegative {}, options, weights)?,
-            lift,
-        });
+        // Each cluster weighs 1. The start must outlast the wait between two samples of one cluster.
+        let mut options = Options { power: Some(1.0), ..self.settings.options };
+        options.schedule.offset *= clusters as f64;
+        let network = Network::with_weights(Nonnegative {}, options, weights)?;
+        self.stages = Some(Stages { lift, network, centre, least_degree });
         self.means = start.centres;
         Ok(())
     }

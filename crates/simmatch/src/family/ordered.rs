@@ -75,7 +75,7 @@ impl<const WHITEN: bool> Rule for Ordered<WHITEN> {
     const IGNORES: &'static [&'static str] = &["dynamics", "step", "tolerance", "max_sweeps"];
 
     fn options() -> Options {
-        Options { schedule: Schedule::decaying(20.0, 1000.0), tau: 0.25, ..Options::LINEAR }
+        Options { schedule: Schedule::decaying(50.0, 2500.0), tau: 0.25, ..Options::LINEAR }
     }
 
     fn start(&self, _: &Options, feedforward: &mut Matrix) -> Result<OrderedState> {

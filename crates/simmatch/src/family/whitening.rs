@@ -169,6 +169,15 @@ impl Rule for Whitening {
     }
 
     fn health(&self, state: &WhiteningState, step: &Step<'_>) -> Result<()> {
+        // Past the bound the weights circle the optimum, and the outputs are white only on average.
+        let eigenvalues = linalg::eigen(&state.lateral.matrix())?.values;
+        let unit = if self.adaptive { eigenvalues[0] } else { step.power };
+        let (tau, bound) = (step.options.tau, Self::stable_tau(&eigenvalues) * unit);
+        if tau > bound {
+            return Err(Error::unstable(format!(
+                "`tau` is {tau}, above the stability bound of about {bound:.2e} for these data; lower it"
+            )));
+        }
         state.whiteness.check(|_| 1.0, step)
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Moments {
     /// The trace of the true scatter.
     pub energy: f64,
     pub scatter: Scatter,
+    /// The share of the last block's energy that the sketch foresaw.
+    familiar: f64,
 }
 
 /// A block about its own mean, with the row that joins it to the past.
@@ -46,6 +48,7 @@ impl Moments {
             mean: vec![0.0; matrix.columns()],
             energy: 0.0,
             scatter,
+            familiar: 0.0,
         }
     }
 
@@ -96,6 +99,7 @@ impl Moments {
         self.energy += match &mut self.scatter {
             Scatter::Sketch(rows) => sketch::update(
                 rows,
+                &mut self.familiar,
                 &Centred { x, mean: &mean, roots: &roots, bridge: &bridge },
                 settings,
             ),

@@ -1,0 +1,60 @@
+//! `features` and `ica` on data made from known parts.
+
+use rand::RngExt;
+use simmatch::*;
+
+use crate::support::*;
+
+/// Mixtures of sparse nonnegative sources, with the sources and their unit patterns.
+fn mixtures(sources: usize, inputs: usize, active: f64, seed: u64) -> (Matrix, Matrix, Matrix) {
+    let mut rng = random::stream(seed, "mixtures", 0);
+    let mut patterns = random::gaussian(sources, inputs, &mut rng);
+    linalg::normalise_rows(&mut patterns);
+    let amounts = Matrix::from_fn(6000, sources, |_, _| {
+        f64::from(rng.random_bool(active)) * rng.random_range(0.0..3.0)
+    });
+    (times(&amounts, &patterns), amounts, patterns)
+}
+
+fn recovered(model: &Model, patterns: &Matrix) -> usize {
+    let cosines = times(patterns, &model.components().unwrap().transposed());
+    cosines.iter().filter(|row| row.iter().any(|cosine| *cosine > 0.95)).count()
+}
+
+#[test]
+fn all_atoms_are_found_in_any_units_and_past_a_glitch() {
+    let (x, _, patterns) = mixtures(20, 40, 0.1, 0);
+    let mut glitched = x.clone();
+    glitched.row_mut(77).fill(500.0);
+    for x in [mapped(&x, |value| 1e-6 * value), mapped(&x, |value| value + 2000.0), glitched, x] {
+        assert_eq!(recovered(&fitted(Spec::new("features", 20), &x), &patterns), 20);
+    }
+}
+
+#[test]
+fn sources_are_separated_whatever_the_mixing() {
+    let (_, worst) = across_seeds(|seed| {
+        let (x, sources, patterns) = mixtures(5, 5, 0.5, seed);
+        let model = fitted(Spec { seed, ..Spec::new("ica", 5) }, &x);
+        assert_eq!(recovered(&model, &patterns), 5);
+        let y = model.transform(x.samples()).unwrap();
+        assert!(gap(&model.inverse_transform(y.samples()).unwrap(), &x) < 0.05);
+        -metrics::sinr(y.samples(), sources.samples()).unwrap()
+    });
+    assert!(-worst > 28.0, "{worst}");
+}
+
+#[test]
+fn surplus_neurons_are_named_dead() {
+    let (x, ..) = mixtures(3, 24, 0.5, 1);
+    let found = summary(&fitted(Spec::new("ica", 20), &x), &x);
+    assert_eq!((found.rank, found.dead_neurons), (3, (3..20).collect()));
+}
+
+#[test]
+fn sources_that_never_come_near_zero_are_refused() {
+    let (_, sources, patterns) = mixtures(3, 3, 0.5, 2);
+    let x = times(&mapped(&sources, |amount| amount + 50.0), &patterns);
+    let refusal = untrained(Spec::new("ica", 3), 3).fit(&x.samples()).unwrap_err();
+    assert!(refusal.to_string().contains("baseline"), "{refusal}");
+}
