@@ -192,7 +192,7 @@ impl Encoder for FastIcaFit {
     }
 
     fn transform_into(&self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
-        centring::project(x, &self.mean, &self.unmixing, y)
+        centring::project(self, (&self.unmixing, &self.mean), x, y)
     }
 
     fn components(&self) -> Matrix {

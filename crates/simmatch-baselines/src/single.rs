@@ -2,6 +2,7 @@
 //!
 //! Callers centre and scale in double precision first, so units and offsets cost no digits.
 
+use simmatch_core::Samples;
 use simmatch_core::faer::linalg::matmul::matmul;
 use simmatch_core::faer::{Accum, MatMut, MatRef, Par};
 
@@ -10,12 +11,18 @@ pub(crate) fn narrow(values: &[f64]) -> Vec<f32> {
     values.iter().map(|&value| value as f32).collect()
 }
 
-/// Writes (`values` − `origin`) · `scale`, rounded to single precision.
-#[inline(always)]
-pub(crate) fn narrow_about(out: &mut [f32], values: &[f64], origin: &[f64], scale: f64) {
-    for ((out, value), origin) in out.iter_mut().zip(values).zip(origin) {
-        *out = ((value - origin) * scale) as f32;
-    }
+/// Writes (x − `origin`) · `scale` for each sample, rounded to single precision.
+pub(crate) fn narrow_about(out: &mut [f32], x: Samples<'_>, origin: &[f64], scale: f64) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for (out, row) in out.chunks_exact_mut(x.columns()).zip(x.iter()) {
+                for ((out, value), origin) in out.iter_mut().zip(row).zip(origin) {
+                    *out = ((value - origin) * scale) as f32;
+                }
+            }
+        },
+    );
 }
 
 /// Views `values` as rows of `columns` values.
@@ -28,6 +35,12 @@ pub(crate) fn multiply(product: &mut Vec<f32>, left: MatRef<'_, f32>, right: Mat
     product.resize(left.nrows() * right.ncols(), 0.0);
     let product = MatMut::from_row_major_slice_mut(product, left.nrows(), right.ncols());
     matmul(product, Accum::Replace, left, right, 1.0, Par::Seq);
+}
+
+/// Adds `left` · `right` to `sum`, row after row.
+pub(crate) fn multiply_add(sum: &mut [f32], left: MatRef<'_, f32>, right: MatRef<'_, f32>) {
+    let sum = MatMut::from_row_major_slice_mut(sum, left.nrows(), right.ncols());
+    matmul(sum, Accum::Add, left, right, 1.0, Par::Seq);
 }
 
 /// Runs `work` compiled for the widest instruction set at hand. The closure and all that it

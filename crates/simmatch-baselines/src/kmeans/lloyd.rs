@@ -1,4 +1,7 @@
 //! Lloyd's iteration, skipping samples whose nearest centre cannot have changed (Hamerly 2010).
+//!
+//! Momentum carries the centres past their clusters' means while the inertia keeps falling, which
+//! saves most of the slow drift. A run always ends with a plain step.
 
 use rayon::prelude::*;
 use simmatch_core::Matrix;
@@ -40,6 +43,10 @@ impl Assignment {
                 nearest.lower = nearest.lower * (1.0 - 2.0 * f32::EPSILON) - largest;
                 open[count] = start + row;
                 count += usize::from(nearest.upper >= nearest.lower);
+            }
+            // When few samples are spared, gathering the rest costs more than searching all.
+            if 4 * count > 3 * chunk.len() {
+                (open, count) = ((start..start + chunk.len()).collect(), chunk.len());
             }
             let mut changes = Vec::new();
             points.search(&open[..count], &targets, scratch, |row, nearest| {
@@ -92,6 +99,7 @@ pub(super) fn run(settings: &KMeans, points: &Points, mut centres: Matrix) -> KM
     let (k, mut assignment) = (centres.rows(), Assignment::new(points.x.rows()));
     let mut clusters = Clusters { sizes: vec![0.0; k], sums: Matrix::zeros(k, centres.columns()) };
     let (mut shifts, mut iterations, mut converged) = (vec![0.0; k], 0, false);
+    let (mut means, mut last_inertia, mut streak) = (centres.clone(), f64::INFINITY, 0.0);
     loop {
         for (row, old) in assignment.update(points, &centres, &shifts) {
             clusters.count(points, row, assignment.0[row].label, 1.0);
@@ -102,18 +110,27 @@ pub(super) fn run(settings: &KMeans, points: &Points, mut centres: Matrix) -> KM
         if iterations == settings.max_iterations || converged {
             break;
         }
-        let mut moved = clusters.centres(points, &centres);
-        let refilled = refill(points, &assignment, &clusters.sizes, &mut moved);
+        let earlier = std::mem::replace(&mut means, clusters.centres(points, &centres));
+        let refilled = refill(points, &assignment, &clusters.sizes, &mut means);
         // Moving a centre to its cluster's mean lowers the inertia by size × shift².
         let (mut gain, mut inertia) = (0.0, points.scatter);
-        for (at, size) in clusters.sizes.iter().enumerate() {
-            let square = squared_distance(moved.row(at), centres.row(at));
-            shifts[at] = (square.sqrt() * points.scale) as f32;
-            gain += size * square;
-            inertia -= size * squared_distance(moved.row(at), &points.mean);
+        for ((mean, centre), size) in means.iter().zip(centres.iter()).zip(&clusters.sizes) {
+            gain += size * squared_distance(mean, centre);
+            inertia -= size * squared_distance(mean, &points.mean);
         }
         converged = !refilled && gain <= settings.tolerance * inertia.max(0.0);
-        (centres, iterations) = (moved, iterations + 1);
+        iterations += 1;
+        let last = converged || iterations == settings.max_iterations;
+        streak = if inertia < last_inertia && !refilled && !last { streak + 1.0 } else { 0.0 };
+        last_inertia = inertia;
+        let momentum = if streak > 0.0 { 1.0 - 1.0 / streak } else { 0.0 };
+        let ahead = Matrix::from_fn(k, centres.columns(), |i, j| {
+            means[(i, j)] + momentum * (means[(i, j)] - earlier[(i, j)])
+        });
+        for ((shift, new), old) in shifts.iter_mut().zip(ahead.iter()).zip(centres.iter()) {
+            *shift = points.exact(new, old).sqrt() as f32;
+        }
+        centres = ahead;
     }
     let inertia = assignment.errors(points, &centres).iter().sum();
     let clusters_in_use = clusters.sizes.iter().filter(|size| **size > 0.0).count();

@@ -20,6 +20,8 @@ use crate::checks;
 pub struct KMeans {
     /// Independent runs, of which the one with the lowest inertia is kept. Default 3.
     pub restarts: usize,
+    /// Starts are picked among about this many samples for each centre. Default 64.
+    pub seeding_pool: usize,
     /// The most times that a run moves its centres. Default 300.
     pub max_iterations: usize,
     /// A run ends once moving the centres removes less than this share of the inertia; at 0 it
@@ -29,7 +31,7 @@ pub struct KMeans {
 
 impl Default for KMeans {
     fn default() -> Self {
-        Self { restarts: 3, max_iterations: 300, tolerance: 1e-6 }
+        Self { restarts: 3, seeding_pool: 64, max_iterations: 300, tolerance: 1e-6 }
     }
 }
 
@@ -55,12 +57,17 @@ impl BatchMethod for KMeans {
 
     fn fit(&self, x: Samples<'_>, outputs: usize, seed: u64) -> Result<KMeansFit> {
         ensure(self.restarts > 0, "restarts", self.restarts, "at least 1")?;
+        ensure(self.seeding_pool > 0, "seeding_pool", self.seeding_pool, "at least 1")?;
         checks::check_stopping("max_iterations", self.max_iterations, self.tolerance)?;
         checks::check_fit(x, outputs)?;
-        let points = Points::new(x);
+        let (points, pool) = (Points::new(x), self.seeding_pool.saturating_mul(outputs));
         let run = |restart| {
             let rng = &mut random::stream(seed, Self::NAME, restart as u64);
-            lloyd::run(self, &points, x.select(&seeding::seed(&points, outputs, rng)))
+            lloyd::run(
+                self,
+                &points,
+                x.select(&seeding::seed_from_pool(&points, pool, outputs, rng)),
+            )
         };
         // Runs that found the same clusters tie to rounding; the first wins in any units.
         let better = |best: KMeansFit, next: KMeansFit| {
@@ -90,7 +97,7 @@ impl Encoder for KMeansFit {
     }
 
     fn transform_into(&self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
-        self.shape().check_call(x, y)?;
+        checks::check_transform(self, x, y)?;
         y.fill(0.0);
         for (row, label) in self.predict(x)?.into_iter().enumerate() {
             y[row * self.centres.rows() + label] = 1.0;

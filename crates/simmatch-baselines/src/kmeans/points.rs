@@ -3,12 +3,12 @@
 //! Each has an error bound. Where that leaves the nearest centre in doubt, the distances are
 //! redone from the differences in double precision, so the answer is the exact one.
 
+use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 use simmatch_core::linalg::squared_distance;
 use simmatch_core::{Matrix, Samples};
 
-use crate::single::{self, vectorised};
-use crate::{centring, chunks};
+use crate::{centring, chunks, single};
 
 /// Samples in one product: their scores stay in cache.
 pub(super) const BATCH: usize = 192;
@@ -57,20 +57,15 @@ pub(super) struct Scratch {
 
 impl<'a> Points<'a> {
     pub fn new(x: Samples<'a>) -> Self {
-        let (n, mean) = (x.columns(), centring::mean(x));
-        let squares: Vec<f64> = x
-            .values()
-            .par_chunks(n)
-            .with_min_len(CHUNK)
-            .map(|x| squared_distance(x, &mean))
-            .collect();
-        let scatter: f64 = squares.iter().sum();
+        let (n, (mean, scatter)) = (x.columns(), centring::moments(x));
         let scale = if scatter > 1e-290 { (x.rows() as f64 / scatter).sqrt() } else { 1.0 };
-        let norms = squares.iter().map(|square| (square * scale * scale) as f32).collect();
-        let mut values = vec![0.0; x.values().len()];
-        values.par_chunks_mut(CHUNK * n).enumerate().for_each(|(at, values)| {
-            for (out, row) in values.chunks_exact_mut(n).zip(chunks::nth(x, CHUNK, at).iter()) {
-                single::narrow_about(out, row, &mean, scale);
+        let (mut values, mut norms) = (vec![0.0; x.values().len()], vec![0.0; x.rows()]);
+        let runs = values.par_chunks_mut(BATCH * n).zip(norms.par_chunks_mut(BATCH));
+        runs.enumerate().for_each(|(at, (values, norms))| {
+            let run = chunks::nth(x, BATCH, at);
+            single::narrow_about(values, run, &mean, scale);
+            for (norm, row) in norms.iter_mut().zip(run.iter()) {
+                *norm = (squared_distance(row, &mean) * scale * scale) as f32;
             }
         });
         let rounding = (16.0 + 4.0 * (n as f32).sqrt()) * f32::EPSILON;
@@ -79,9 +74,7 @@ impl<'a> Points<'a> {
 
     pub fn targets<'c>(&self, exact: &'c Matrix) -> Targets<'c> {
         let mut doubled = vec![0.0; exact.values().len()];
-        for (out, centre) in doubled.chunks_exact_mut(exact.columns()).zip(exact.iter()) {
-            single::narrow_about(out, centre, &self.mean, -2.0 * self.scale);
-        }
+        single::narrow_about(&mut doubled, exact.samples(), &self.mean, -2.0 * self.scale);
         let norms = exact.iter().map(|centre| self.exact(centre, &self.mean) as f32).collect();
         Targets { exact, doubled, norms }
     }
@@ -97,7 +90,8 @@ impl<'a> Points<'a> {
         self.rounding * (norm + distance.abs()) + 1e-30
     }
 
-    /// −2 x·c for the ascending `rows`: one run of `rows.len()` values for each centre.
+    /// −2 x·c for the ascending `rows`: one run of `rows.len()` values for each centre,
+    /// then padding so that a whole vector can be read from any of them.
     pub fn scores<'s>(&self, rows: &[usize], to: &Targets, scratch: &'s mut Scratch) -> &'s [f32] {
         let (n, first) = (self.x.columns(), rows[0]);
         let batch = if rows[rows.len() - 1] - first < rows.len() {
@@ -109,6 +103,7 @@ impl<'a> Points<'a> {
         };
         let (centres, batch) = (single::view(&to.doubled, n), single::view(batch, n));
         single::multiply(&mut scratch.scores, centres, batch.transpose());
+        scratch.scores.extend([0.0; 16]);
         &scratch.scores
     }
 
@@ -122,16 +117,16 @@ impl<'a> Points<'a> {
     ) {
         for rows in rows.chunks(BATCH) {
             let scores = self.scores(rows, to, scratch);
-            let (labels, best, second) = vectorised(
-                #[inline(always)]
-                || two_lowest(scores, &to.norms),
-            );
+            let scan = TwoLowest { scores, norms: &to.norms, samples: rows.len() };
+            let [labels, best, second] = pulp::Arch::new().dispatch(scan);
             for (at, &row) in rows.iter().enumerate() {
                 let norm = self.norms[row];
                 let (near, far) = (best[at] + norm, second[at] + norm);
                 let (near, far) = (near + self.doubt(norm, near), far - self.doubt(norm, far));
                 let nearest = match near < far {
-                    true => Nearest { label: labels[at], upper: near.sqrt(), lower: far.sqrt() },
+                    true => {
+                        Nearest { label: labels[at] as u32, upper: near.sqrt(), lower: far.sqrt() }
+                    }
                     false => self.search_exactly(row, to.exact),
                 };
                 found(row, nearest);
@@ -153,20 +148,38 @@ impl<'a> Points<'a> {
     }
 }
 
-/// For each sample, the centre with the lowest score + norm, that sum, and the next lowest.
-#[inline(always)]
-fn two_lowest(scores: &[f32], norms: &[f32]) -> ([u32; BATCH], [f32; BATCH], [f32; BATCH]) {
-    let (mut labels, mut best, mut second) = ([0; BATCH], [f32::MAX; BATCH], [f32::MAX; BATCH]);
-    for (label, (scores, norm)) in scores.chunks(scores.len() / norms.len()).zip(norms).enumerate()
-    {
-        for at in 0..scores.len().min(BATCH) {
-            let (score, held) = (scores[at] + norm, best[at]);
-            let loser = if score < held { held } else { score };
-            second[at] = if loser < second[at] { loser } else { second[at] };
-            // Labels ascend, so a maximum selects the winner without a conditional store.
-            labels[at] = labels[at].max(if score < held { label as u32 } else { 0 });
-            best[at] = if score < held { score } else { held };
+/// Finds for each sample the centre with the lowest score + norm, that sum, and the next lowest.
+struct TwoLowest<'a> {
+    /// As [`Points::scores`] gives them.
+    scores: &'a [f32],
+    norms: &'a [f32],
+    samples: usize,
+}
+
+impl WithSimd for TwoLowest<'_> {
+    /// The labels are floats too, which is exact below 2²⁴.
+    type Output = [[f32; BATCH]; 3];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let mut found = [[0.0; BATCH]; 3];
+        for start in (0..self.samples).step_by(S::F32_LANES) {
+            let [mut winner, mut label, one, mut best, mut second] =
+                [0.0, 0.0, 1.0, f32::MAX, f32::MAX].map(
+                    #[inline(always)]
+                    |value| simd.splat_f32s(value),
+                );
+            for (centre, &norm) in self.norms.iter().enumerate() {
+                let scores = &self.scores[centre * self.samples + start..][..S::F32_LANES];
+                let score = simd.add_f32s(S::as_simd_f32s(scores).0[0], simd.splat_f32s(norm));
+                winner = simd.select_f32s(simd.less_than_f32s(score, best), label, winner);
+                second = simd.min_f32s(simd.max_f32s(best, score), second);
+                (best, label) = (simd.min_f32s(score, best), simd.add_f32s(label, one));
+            }
+            for (found, vector) in found.iter_mut().zip([winner, best, second]) {
+                S::as_mut_simd_f32s(&mut found[start..][..S::F32_LANES]).0[0] = vector;
+            }
         }
+        found
     }
-    (labels, best, second)
 }

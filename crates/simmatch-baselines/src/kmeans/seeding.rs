@@ -8,16 +8,21 @@ use simmatch_core::Samples;
 use simmatch_core::random::Rng;
 
 use super::points::{BATCH, CHUNK, Points, Scratch};
-use crate::single::vectorised;
+use crate::single::{self, vectorised};
 
 /// The rows of `x` that greedy k-means++ picks as `k` starting centres.
 ///
-/// Rows repeat only when fewer than `k` are distinct. An empty `x` gives none.
+/// Rows repeat only when fewer than `k` are distinct. An empty `x` gives none, and
+/// values that fail [`Samples::check`] give arbitrary rows.
 pub fn kmeans_plus_plus(x: Samples<'_>, k: usize, rng: &mut Rng) -> Vec<usize> {
-    if x.values().is_empty() { Vec::new() } else { seed(&Points::new(x), k, rng) }
+    if x.values().is_empty() {
+        Vec::new()
+    } else {
+        seed(&Points::new(x), &vec![1.0; x.rows()], k, rng)
+    }
 }
 
-/// A run of samples' squared distances from the centres so far and each candidate in turn.
+/// A run of samples' weighted squared distances from the centres so far and each candidate in turn.
 struct Run {
     start: usize,
     rows: usize,
@@ -27,7 +32,27 @@ struct Run {
     sums: Vec<f64>,
 }
 
-pub(super) fn seed(points: &Points, k: usize, rng: &mut Rng) -> Vec<usize> {
+/// Starting rows from a weighted pool of about `size` samples, which favours those far from
+/// the mean so that small outlying clusters are in it (Bachem, Lucic & Krause 2018).
+pub(super) fn seed_from_pool(points: &Points, size: usize, k: usize, rng: &mut Rng) -> Vec<usize> {
+    let (x, mut pool, mut weights) = (points.x, Vec::new(), Vec::new());
+    if x.rows() / 2 <= size {
+        return seed(points, &vec![1.0; x.rows()], k, rng);
+    }
+    // The norms average 1, or are all 0.
+    let share = 0.5 * size as f32 / x.rows() as f32;
+    for (row, norm) in points.norms.iter().enumerate() {
+        let chance = (share * (1.0 + norm)).min(1.0);
+        if row == 0 || rng.random::<f32>() < chance {
+            pool.push(row);
+            weights.push(1.0 / chance);
+        }
+    }
+    let chosen = seed(&Points::new(x.select(&pool).samples()), &weights, k, rng);
+    chosen.into_iter().map(|at| pool[at]).collect()
+}
+
+fn seed(points: &Points, weights: &[f32], k: usize, rng: &mut Rng) -> Vec<usize> {
     let (rows, trials) = (points.x.rows(), 2 + (k as f64).ln() as usize);
     let new_run = |start: usize| {
         let rows = BATCH.min(rows - start);
@@ -40,7 +65,7 @@ pub(super) fn seed(points: &Points, k: usize, rng: &mut Rng) -> Vec<usize> {
             true => (0..trials).map(|_| locate(&runs, kept, rng.random::<f64>() * total)).collect(),
             false => vec![rng.random_range(0..rows)],
         };
-        try_candidates(points, &mut runs, kept, &candidates);
+        try_candidates(points, weights, &mut runs, kept, &candidates);
         let totals = (0..candidates.len()).map(|at| runs.iter().map(|run| run.sums[at]).sum());
         let best = totals.enumerate().min_by(|a: &(_, f64), b| a.1.total_cmp(&b.1));
         (kept, total) = best.unwrap_or_default();
@@ -65,51 +90,64 @@ fn locate(runs: &[Run], kept: usize, mut mass: f64) -> usize {
     run.start + pick(&mut run.distances[kept * run.rows..][..run.rows].iter().map(|&d| d.into()))
 }
 
-fn try_candidates(points: &Points, runs: &mut [Run], kept: usize, candidates: &[usize]) {
+fn try_candidates(
+    points: &Points,
+    weights: &[f32],
+    runs: &mut [Run],
+    kept: usize,
+    candidates: &[usize],
+) {
     let centres = points.x.select(candidates);
     let targets = points.targets(&centres);
     runs.par_chunks_mut(CHUNK / BATCH).for_each_init(Scratch::default, |scratch, runs| {
         for run in runs {
             let rows: Vec<usize> = (run.start..run.start + run.rows).collect();
             let before = run.distances[kept * run.rows..][..run.rows].to_vec();
-            let scores = points.scores(&rows, &targets, scratch).chunks_exact(run.rows);
-            let norms = &points.norms[run.start..][..run.rows];
+            let scores = points.scores(&rows, &targets, scratch);
+            let scores = scores.chunks_exact(run.rows).take(candidates.len());
+            let [norms, weights] =
+                [&points.norms, weights].map(|all| &all[run.start..][..run.rows]);
             for (at, (after, scores)) in run.distances.chunks_mut(run.rows).zip(scores).enumerate()
             {
-                let exact =
-                    |row| points.exact(points.x.row(run.start + row), centres.row(at)) as f32;
+                let exact = |row| points.exact(points.x.row(run.start + row), centres.row(at));
                 run.sums[at] = vectorised(
                     #[inline(always)]
-                    || shorten(points, after, &before, scores, norms, targets.norms[at], exact),
+                    || {
+                        complete(points, after, scores, norms, targets.norms[at], exact);
+                        for ((after, &before), weight) in after.iter_mut().zip(&before).zip(weights)
+                        {
+                            *after = before.min(*after * weight);
+                        }
+                        single::sum_of(after, |distance| distance)
+                    },
                 );
             }
         }
     });
 }
 
-/// Sets `after` to the lesser of `before` and the distance to one candidate, and returns its sum.
+/// Writes each sample's squared distance from one candidate.
 #[inline(always)]
-fn shorten(
+fn complete(
     points: &Points,
-    after: &mut [f32],
-    before: &[f32],
+    distances: &mut [f32],
     scores: &[f32],
     norms: &[f32],
     candidate_norm: f32,
-    exact: impl Fn(usize) -> f32,
-) -> f64 {
+    exact: impl Fn(usize) -> f64,
+) {
     // Small distances are redone, so that a copy of a centre has no chance of being drawn.
-    let (rough, mut any_rough) =
-        (|distance, norm| distance < 16.0 * points.doubt(norm, 0.0), false);
-    for (((after, &before), score), &norm) in after.iter_mut().zip(before).zip(scores).zip(norms) {
-        let distance = score + norm + candidate_norm;
-        any_rough |= rough(distance, norm);
-        *after = if distance < before { distance } else { before };
+    let is_rough = |distance: f32, norm: f32| distance < 16.0 * points.doubt(norm, 0.0);
+    let mut any_rough = false;
+    for ((distance, score), &norm) in distances.iter_mut().zip(scores).zip(norms) {
+        *distance = score + norm + candidate_norm;
+        any_rough |= is_rough(*distance, norm);
     }
-    for at in 0..if any_rough { after.len() } else { 0 } {
-        if rough(scores[at] + norms[at] + candidate_norm, norms[at]) {
-            after[at] = exact(at).min(before[at]);
+    if any_rough {
+        for (row, (distance, &norm)) in distances.iter_mut().zip(norms).enumerate() {
+            if is_rough(*distance, norm) {
+                *distance = exact(row) as f32;
+            }
         }
     }
-    crate::single::sum_of(after, |distance| distance)
 }

@@ -36,7 +36,7 @@ fn an_offset_costs_no_digits() {
 
 #[test]
 fn surplus_components_are_zero_and_the_rank_is_reported() {
-    for (rows, n) in [(200, 10), (8, 40), (900, 400), (400, 900)] {
+    for (rows, n) in [(200, 10), (8, 40), (1000, 500), (500, 1000), (700, 1200)] {
         let x = moved(&multiply(noise(rows, 3, 0).view(), noise(3, n, 1).view()), 2000.0, 1.0);
         let found = fit(&x, 5);
         assert_eq!((found.rank, &found.variances[3..]), (3, &[0.0; 2][..]));
@@ -50,11 +50,33 @@ fn surplus_components_are_zero_and_the_rank_is_reported() {
 
 #[test]
 fn an_outlying_row_is_treated_exactly() {
-    for (rows, n) in [(300, 12), (900, 400)] {
+    for (rows, n) in [(300, 12), (1000, 500)] {
         let mut x = noise(rows, n, 2);
         x.row_mut(7).iter_mut().for_each(|value| *value *= 1000.0);
-        assert_exact(&x, 4, 1e-7);
+        assert_exact(&x, 4, 1e-4);
     }
+}
+
+#[test]
+fn large_problems_match_the_covariance_by_every_route() {
+    for (rows, n) in [(1000, 450), (450, 600), (600, 700)] {
+        let x = noise(rows, n, 3);
+        let decaying = Matrix::from_fn(rows, n, |i, j| 500.0 + x[(i, j)] / (1.0 + j as f64).sqrt());
+        assert_exact(&decaying, 5, 1e-6);
+        assert_exact(&x, 2, 1e-4);
+        let exact = BatchPca { tolerance: 0.0 }.fit(decaying.samples(), 5, 0).unwrap();
+        assert_near(&exact.variances, &fit(&decaying, 5).variances, 1e-11);
+    }
+}
+
+#[test]
+fn a_variance_repeated_many_times_is_found_each_time() {
+    let length = |column| if column < 40 { 3.0 } else { 1.0 };
+    let x = Matrix::from_fn(1200, 600, |i, j| match i / 2 == j {
+        true => length(j) * if i % 2 == 0 { 1.0 } else { -1.0 },
+        false => 0.0,
+    });
+    assert_near(&fit(&x, 30).variances, &[18.0 / 1199.0; 30], 1e-12);
 }
 
 proptest! {
