@@ -37,10 +37,6 @@ impl Lift {
         Ok(Self { origin, slopes: centred.scaled(2.0 / bandwidth), offsets, mixing })
     }
 
-    pub fn features(&self) -> usize {
-        self.mixing.rows()
-    }
-
     pub fn apply(&self, x: Samples<'_>) -> Result<Matrix> {
         let mut similarities = Matrix::zeros(x.rows(), self.offsets.len());
         linalg::project(x, &self.origin, &self.slopes, similarities.values_mut())?;

@@ -2,17 +2,18 @@
 //!
 //! The talk's network cannot split clusters that lie on one ray, and a random start often misses
 //! one. So it matches a Gaussian similarity instead of the scalar product, and its neurons start
-//! on k-means centres of some typical samples, which also set the landmarks and the bandwidth.
+//! on a first grouping of typical samples, which also sets the landmarks and the bandwidth.
 //! As in spectral clustering, each sample is divided by the root of its mean similarity to the
 //! rest. Every separate cluster then weighs the same, so a large one cannot claim two neurons.
 
 mod lift;
+mod start;
 
+use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
-use simmatch_baselines::{KMeans, KMeansFit};
 use simmatch_core::{
-    BatchMethod, Encoder, Error, Learner, Matrix, Network, Nonnegative, OnlineMethod, Options,
-    Preparation, Report, Result, Samples, Shape, Snapshot, Weights, ensure, linalg, random,
+    Encoder, Error, Learner, Matrix, Network, Nonnegative, OnlineMethod, Options, Preparation,
+    Report, Result, Samples, Shape, Snapshot, Weights, ensure, linalg, random,
 };
 
 use self::lift::Lift;
@@ -80,14 +81,15 @@ pub(crate) fn winner(y: &[f64]) -> usize {
 }
 
 /// Wide enough to hold a cluster together, and wider if the nearest two centres leave room.
-fn bandwidth(centres: &KMeansFit, used: &[usize], samples: usize) -> f64 {
-    let gap = |a: usize, b: usize| {
-        linalg::squared_distance(centres.centres.row(a), centres.centres.row(b))
+fn bandwidth(x: Samples<'_>, groups: &[Vec<usize>], centres: &Matrix) -> f64 {
+    let spread = |(rows, centre): (&Vec<usize>, &[f64])| -> f64 {
+        rows.iter().map(|row| linalg::squared_distance(x.row(*row), centre)).sum()
     };
-    let gaps =
-        used.iter().flat_map(|a| used.iter().filter(move |b| *b < a).map(move |b| gap(*a, *b)));
-    let width =
-        (2.0 * centres.inertia / samples as f64).max(gaps.reduce(f64::min).unwrap_or(0.0) / 4.0);
+    let within = groups.iter().zip(centres.iter()).map(spread).sum::<f64>() / x.rows() as f64;
+    let gaps = (0..centres.rows()).flat_map(|a| {
+        (0..a).map(move |b| linalg::squared_distance(centres.row(a), centres.row(b)))
+    });
+    let width = (2.0 * within).max(gaps.reduce(f64::min).unwrap_or(0.0) / 4.0);
     if width > 0.0 { width } else { 1.0 }
 }
 
@@ -190,44 +192,39 @@ impl Learner for Clusterer {
 
     fn calibrate(&mut self, typical: Samples<'_>) -> Result<()> {
         let clusters = self.sizes.len();
-        let start =
-            KMeans { restarts: 10, ..KMeans::default() }.fit(typical, clusters, self.seed)?;
-        let (labels, mut members) = (start.predict(typical)?, vec![Vec::new(); clusters]);
-        for row in
-            random::permutation(typical.rows(), &mut random::stream(self.seed, "landmarks", 0))
-        {
-            members[labels[row]].push(row);
+        typical.check(self.means.columns())?;
+        if typical.rows() == 0 {
+            return Ok(());
         }
+        let mut groups = start::groups(typical, clusters, self.seed)?;
+        let mut rng = random::stream(self.seed, "landmarks", 0);
+        groups.iter_mut().for_each(|rows| rows.shuffle(&mut rng));
         // The centres, then equally many members of each, so that small clusters are covered too.
-        let used: Vec<usize> =
-            (0..clusters).filter(|cluster| !members[*cluster].is_empty()).collect();
-        let each = (self.settings.landmarks / used.len()).max(2) - 1;
+        let each = (self.settings.landmarks / groups.len()).max(2) - 1;
         let chosen: Vec<usize> =
-            members.iter().flat_map(|rows| rows.iter().take(each)).copied().collect();
-        let mut landmarks = start.centres.samples().select(&used);
+            groups.iter().flat_map(|rows| rows.iter().take(each)).copied().collect();
+        let mut centres = start::means(typical, &groups);
+        let mut landmarks = centres.clone();
         landmarks.extend(typical.select(&chosen).samples());
         let lift = Lift::new(
             landmarks.samples(),
-            self.settings.bandwidth * bandwidth(&start, &used, typical.rows()),
+            self.settings.bandwidth * bandwidth(typical, &groups, &centres),
         )?;
 
-        let mut weights = Matrix::zeros(clusters, lift.features());
         let features = lift.apply(typical)?;
-        for (features, label) in features.iter().zip(&labels) {
-            linalg::add_scaled(weights.row_mut(*label), 1.0, features);
-        }
-        let centre = linalg::mean(features.samples());
-        let degree = |cluster: &usize| {
-            linalg::dot(weights.row(*cluster), &centre) / members[*cluster].len() as f64
-        };
-        let least_degree = 0.5 * used.iter().map(degree).fold(1.0, f64::min).max(1e-6);
+        let (mut weights, centre) =
+            (start::means(features.samples(), &groups), linalg::mean(features.samples()));
+        let least_degree =
+            0.5 * weights.iter().map(|row| linalg::dot(row, &centre)).fold(1.0, f64::min).max(1e-6);
         linalg::normalise_rows(&mut weights);
+        // With fewer distinct samples than k, the surplus neurons have no weights and stay silent.
+        weights.resize(clusters);
+        centres.resize(clusters);
         // Each cluster weighs 1. The start must outlast the wait between two samples of one cluster.
         let mut options = Options { power: Some(1.0), ..self.settings.options };
         options.schedule.offset *= clusters as f64;
         let network = Network::with_weights(Nonnegative {}, options, weights)?;
-        self.stages = Some(Stages { lift, network, centre, least_degree });
-        self.means = start.centres;
+        (self.stages, self.means) = (Some(Stages { lift, network, centre, least_degree }), centres);
         Ok(())
     }
 

@@ -170,6 +170,11 @@ impl Model {
         self.absorb(x)
     }
 
+    /// Whether [`learn`](Self::learn) can answer each sample as it arrives.
+    pub fn answers_at_once(&self) -> bool {
+        matches!(self.fitted, Some(Fitted::Online(_)))
+    }
+
     /// As [`partial_fit`](Self::partial_fit), returning each sample's output as it was emitted.
     pub fn learn(&mut self, x: Samples<'_>) -> Result<Matrix> {
         x.check(self.training_width())?;

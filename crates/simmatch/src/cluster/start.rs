@@ -1,0 +1,56 @@
+//! A first grouping of some typical samples, for the neurons to start on.
+//!
+//! Plain k-means often puts two centres in a large cluster and none in a small one. So the samples
+//! are stripped of their noise directions, split too finely by k-means, and joined again by Ward's
+//! rule (1963), which merges the pair that adds the least squared error.
+
+use simmatch_baselines::KMeans;
+use simmatch_core::{
+    BatchMethod, Encoder, Learner, Matrix, OnlineMethod, Result, Samples, Shape, linalg,
+};
+
+use crate::{Pca, PcaSettings};
+
+/// The most extra pieces that the samples are split into.
+const MOST_SPARE: usize = 64;
+
+/// The rows in each of at most `clusters` groups, none of them empty.
+pub(super) fn groups(x: Samples<'_>, clusters: usize, seed: u64) -> Result<Vec<Vec<usize>>> {
+    let mut pca = Pca::build(
+        PcaSettings::default(),
+        Shape::new(x.columns(), x.columns().min(2 * clusters)),
+        seed,
+    )?;
+    pca.absorb(x)?;
+    let reduced = pca.transform(x)?;
+    let pieces = clusters + (2 * clusters).min(MOST_SPARE);
+    let mut groups = vec![Vec::new(); pieces];
+    let labels =
+        KMeans::default().fit(reduced.samples(), pieces, seed)?.predict(reduced.samples())?;
+    labels.into_iter().enumerate().for_each(|(row, label)| groups[label].push(row));
+    groups.retain(|rows| !rows.is_empty());
+    while groups.len() > clusters {
+        let centres = means(reduced.samples(), &groups);
+        let cost = |(a, b): (usize, usize)| {
+            linalg::squared_distance(centres.row(a), centres.row(b))
+                / (1.0 / groups[a].len() as f64 + 1.0 / groups[b].len() as f64)
+        };
+        let pairs = (0..groups.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
+        let (kept, gone) = pairs
+            .map(|pair| (cost(pair), pair))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or((0, 1), |best| best.1);
+        let rows = groups.remove(gone);
+        groups[kept].extend(rows);
+    }
+    Ok(groups)
+}
+
+/// The mean of each group of rows.
+pub(super) fn means(x: Samples<'_>, groups: &[Vec<usize>]) -> Matrix {
+    let mut means = Matrix::zeros(0, x.columns());
+    groups
+        .iter()
+        .for_each(|rows| means.extend(Samples::one(&linalg::mean(x.select(rows).samples()))));
+    means
+}
