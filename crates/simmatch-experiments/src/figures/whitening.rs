@@ -1,0 +1,67 @@
+//! Principal subspace whitening: its learning curves, and the τ at which it loses stability.
+
+use serde::Deserialize;
+use simmatch::family::Whitening;
+use simmatch::metrics::subspace_error;
+use simmatch::{Encoder, Learner, Matrix, Network, Options, Result, Rule, Schedule, Shape, ensure};
+
+use crate::job::{Job, Observations, parse};
+use crate::study;
+
+/// The eigenvalue that is to be discarded.
+const WEAK: f64 = 0.1;
+const BISECTIONS: usize = 7;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Boundary {
+    /// The first eigenvalue; the second is 1.
+    ratios: Vec<f64>,
+    rate: f64,
+    cycles: usize,
+}
+
+/// Whether the filters end near their optimum. The input cycles through the eigenvectors, which
+/// has the right covariance and no sampling noise to blur the boundary.
+fn converges(boundary: &Boundary, ratio: f64, tau: f64, seed: u64) -> Result<bool> {
+    let spectrum = [ratio, 1.0, WEAK];
+    let x = Matrix::from_fn(300, 3, |row, column| f64::from(row % 3 == column) * (3.0 * spectrum[column]).sqrt());
+    let options = Options { schedule: Schedule::constant(boundary.rate), tau, power: Some(1.0), ..Whitening::options() };
+    let mut network = Network::with_options(Whitening { adaptive: false }, options, Shape::new(3, 2), seed)?;
+    let optimum = Matrix::from_fn(2, 3, |row, column| f64::from(row == column) / spectrum[row].sqrt());
+    let (rounds, mut worst) = (boundary.cycles.div_ceil(100), 0.0_f64);
+    for round in 0..rounds {
+        if network.absorb(x.samples()).is_err() {
+            return Ok(false);
+        }
+        if 10 * (round + 1) > 9 * rounds {
+            worst = worst.max(subspace_error(&network.components(), &optimum).unwrap_or(f64::INFINITY));
+        }
+    }
+    Ok(worst < 0.01 / ratio)
+}
+
+pub fn run(job: &Job<'_>) -> Result<Observations> {
+    let mut table = job.experiment.settings.clone();
+    let boundary = table.remove("boundary").and_then(|boundary| boundary.as_table().cloned());
+    let boundary: Boundary = parse(&job.experiment.id, boundary.unwrap_or_default())?;
+    let (mut seen, mut worst) = (study::run_with(job, table)?, 0.0_f64);
+    for &ratio in &boundary.ratios {
+        ensure(ratio > 1.0 && ratio < 1e6, "boundary.ratios", ratio, "above 1 and below 1e6")?;
+        // The search knows nothing of the prediction.
+        let (mut stable, mut unstable) = (0.02_f64, 5.0);
+        for _ in 0..BISECTIONS {
+            let tau = (stable * unstable).sqrt();
+            *(if converges(&boundary, ratio, tau, job.seed)? { &mut stable } else { &mut unstable }) = tau;
+        }
+        let (measured, predicted) = ((stable * unstable).sqrt(), Whitening::stable_tau(&[ratio, 1.0]));
+        seen.add("measured", "boundary", ratio, measured);
+        worst = worst.max((measured / predicted - 1.0).abs());
+    }
+    let (least, most) = boundary.ratios.iter().fold((f64::MAX, 1.0), |(least, most), ratio| (ratio.min(least), ratio.max(most)));
+    for ratio in (0..=40).map(|step| least + (most - least) * f64::from(step) / 40.0).filter(|_| least <= most) {
+        seen.add("theory", "boundary", ratio, Whitening::stable_tau(&[ratio, 1.0]));
+    }
+    seen.add("measured", "boundary-error", 0.0, worst);
+    Ok(seen)
+}
