@@ -13,7 +13,7 @@ use simmatch_core::{
 };
 
 use crate::single::{self, vectorised};
-use crate::{BatchPca, centring, checks, chunks};
+use crate::{BatchPca, checks, chunks};
 
 /// Samples in one product.
 const RUN: usize = 240;
@@ -164,9 +164,9 @@ fn tanh(u: f32) -> f32 {
 
 /// The whitened samples in runs, each with one row for each component.
 fn whiten(x: Samples<'_>, mean: &[f64], whitening: &Matrix) -> Vec<Vec<f32>> {
-    let rows = RUN.min(centring::block_rows(x.columns()));
+    let rows = chunks::bounded(x, RUN);
     let whiten_run = |at| {
-        let run = centring::centred(chunks::nth(x, rows, at), mean);
+        let run = linalg::centred(chunks::nth(x, rows, at), mean);
         single::narrow(multiply(whitening.view(), run.view().transpose()).values())
     };
     (0..x.rows().div_ceil(rows)).into_par_iter().map(whiten_run).collect()
@@ -192,7 +192,7 @@ impl Encoder for FastIcaFit {
     }
 
     fn transform_into(&self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
-        centring::project(self, (&self.unmixing, &self.mean), x, y)
+        linalg::project(x, &self.mean, &self.unmixing, y)
     }
 
     fn components(&self) -> Matrix {

@@ -16,12 +16,12 @@
 pub mod online;
 
 mod batch_pca;
-mod centring;
 mod checks;
 mod chunks;
 mod coding;
 mod fastica;
 mod kmeans;
+mod moments;
 mod olshausen_field;
 mod single;
 mod symmetric_nmf;

@@ -21,7 +21,7 @@ pub enum Distance {
 /// The scalar products of all pairs of samples (T × T), for T up to [`MOST_PAIRWISE_SAMPLES`].
 pub fn similarity_matrix(x: Samples<'_>) -> Result<Matrix> {
     check_pairwise(x)?;
-    Ok(products(x))
+    Ok(linalg::row_gram(x))
 }
 
 /// The distances of all pairs of samples (T × T), for T up to [`MOST_PAIRWISE_SAMPLES`].
@@ -74,8 +74,7 @@ pub fn linear_cka(x: Samples<'_>, y: Samples<'_>) -> Result<f64> {
     // Fewer samples than features: their own table is smaller than the table of features.
     let (shared, of_x, of_y) = if x.rows() < n.max(k) {
         let [a, b] = [x, y].map(|x| {
-            let centred = centred_blocks(x, x.rows()).next().unwrap_or_default();
-            let table = products(centred.samples());
+            let table = linalg::row_gram(linalg::centred(x, &linalg::mean(x)).samples());
             let size = table.view().norm_l2();
             table.scaled(if size > 0.0 { 1.0 / size } else { 0.0 })
         });
@@ -95,10 +94,6 @@ pub fn linear_cka(x: Samples<'_>, y: Samples<'_>) -> Result<f64> {
         return Err(Error::Data("samples that are all equal have no alignment".into()));
     }
     Ok(((shared / of_x) * (shared / of_y)).min(1.0))
-}
-
-fn products(x: Samples<'_>) -> Matrix {
-    linalg::gram(Matrix::from_view(x.view().transpose()).samples())
 }
 
 /// `finish` of each pair's squared distance. Summing differences keeps close pairs accurate and

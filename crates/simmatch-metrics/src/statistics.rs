@@ -1,6 +1,6 @@
 //! Quantiles, correlations, and the input checks that the scores share.
 
-use simmatch_core::linalg::dot;
+use simmatch_core::linalg::{self, dot};
 use simmatch_core::{Error, Matrix, Result, Samples, ensure};
 
 /// 10 log₁₀ of a squared error or a power ratio. Zero gives −∞.
@@ -61,19 +61,8 @@ pub(crate) fn standardise(values: &mut [f64]) -> bool {
 
 /// The samples minus their mean, in bounded blocks.
 pub(crate) fn centred_blocks(x: Samples<'_>, rows: usize) -> impl Iterator<Item = Matrix> {
-    // Measuring from the first sample keeps a large offset out of the sum.
-    let (first, mut shift) = (x.row(0), vec![0.0; x.columns()]);
-    for row in x.iter() {
-        shift.iter_mut().zip(row).zip(first).for_each(|((sum, a), b)| *sum += a - b);
-    }
-    shift.iter_mut().for_each(|sum| *sum /= x.rows() as f64);
-    x.blocks(rows).map(move |block| {
-        let mut block = block.to_matrix();
-        for row in block.iter_mut() {
-            row.iter_mut().zip(first).zip(&shift).for_each(|((a, b), c)| *a = (*a - b) - c);
-        }
-        block
-    })
+    let mean = linalg::mean(x);
+    x.blocks(rows).map(move |block| linalg::centred(block, &mean))
 }
 
 /// Fails unless there is something to score and all of it is finite.

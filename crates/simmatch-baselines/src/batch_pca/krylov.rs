@@ -62,11 +62,13 @@ pub(super) fn refine(
         images.extend(image.samples());
         let last = basis.rows() + block.rows() > size / 3;
         if basis.rows() >= next_check || last {
-            let found = best_in_span(&basis, &images, k, accuracy)?;
-            if found.is_some() || last {
-                return Ok(found);
+            let (found, excess) = best_in_span(&basis, &images, k, accuracy)?;
+            if excess <= 1.0 || last {
+                return Ok((excess <= 1.0).then_some(found));
             }
-            next_check = basis.rows() + basis.rows() / 10;
+            // A check costs about as much as a step, and a step seldom gains over two digits.
+            let steps = (excess.log10() / 2.0).min(8.0) as usize;
+            next_check = basis.rows() + (steps * block.rows()).max(basis.rows() / 10);
         }
         // A trace of noise supplies new directions once the products have run out of them.
         block = image.scaled(1.0 / length.max(f64::MIN_POSITIVE));
@@ -79,13 +81,13 @@ pub(super) fn refine(
     }
 }
 
-/// The Rayleigh–Ritz pairs, if the first k are all accurate.
+/// The first k Rayleigh–Ritz pairs, and the largest ratio of a residual to what is allowed.
 fn best_in_span(
     basis: &Matrix,
     images: &Matrix,
     k: usize,
     accuracy: Accuracy,
-) -> Result<Option<Eigen>> {
+) -> Result<(Eigen, f64)> {
     let Eigen { mut values, vectors: mut mixes } =
         linalg::eigen(&multiply(basis.view(), images.view().transpose()))?;
     values.truncate(k);
@@ -93,10 +95,11 @@ fn best_in_span(
     let vectors = multiply(mixes.view(), basis.view());
     let unit = 1.0 / values[0].max(f64::MIN_POSITIVE);
     let mut residuals = multiply(mixes.view(), images.view()).scaled(unit);
-    let accurate =
-        residuals.iter_mut().zip(vectors.iter()).zip(&values).all(|((rest, v), value)| {
-            linalg::add_scaled(rest, -value * unit, v);
-            dot(rest, rest).sqrt() <= accuracy.own * value * unit + accuracy.leading
-        });
-    Ok(accurate.then_some(Eigen { values, vectors }))
+    let mut excess = 0.0;
+    for ((rest, vector), value) in residuals.iter_mut().zip(vectors.iter()).zip(&values) {
+        linalg::add_scaled(rest, -value * unit, vector);
+        let allowed = accuracy.own * value.max(0.0) * unit + accuracy.leading;
+        excess = (dot(rest, rest).sqrt() / allowed).max(excess);
+    }
+    Ok((Eigen { values, vectors }, excess))
 }

@@ -16,7 +16,7 @@ use simmatch_core::{
 
 use self::krylov::Accuracy;
 use self::scatter::Scatter;
-use crate::{centring, checks};
+use crate::checks;
 
 /// A residual that rounding in double precision cannot be trusted to get below, as a share of λ₁.
 const ROUNDING: f64 = 5e-14;
@@ -134,7 +134,7 @@ impl Encoder for BatchPcaFit {
     }
 
     fn transform_into(&self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
-        centring::project(self, (&self.components, &self.mean), x, y)
+        linalg::project(x, &self.mean, &self.components, y)
     }
 
     fn components(&self) -> Matrix {

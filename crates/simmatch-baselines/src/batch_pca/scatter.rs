@@ -7,7 +7,8 @@ use simmatch_core::faer::linalg::matmul::triangular::{self, BlockStructure};
 use simmatch_core::faer::{Accum, MatMut, Par};
 use simmatch_core::{Matrix, Result, Samples, linalg};
 
-use crate::{centring, chunks, single};
+use crate::moments::moments;
+use crate::{chunks, single};
 
 /// The most samples whose products one thread sums.
 const TASK: usize = 4096;
@@ -21,7 +22,7 @@ pub(super) struct Scatter<'a> {
 
 impl<'a> Scatter<'a> {
     pub fn new(x: Samples<'a>) -> Result<Self> {
-        let (mean, total) = centring::moments(x);
+        let (mean, total) = moments(x);
         // Any value that would be refused shows in these sums, which spares a pass.
         if !(..1e198).contains(&(total + linalg::dot(&mean, &mean))) {
             x.check(x.columns())?;
@@ -33,7 +34,7 @@ impl<'a> Scatter<'a> {
     pub fn matrix(&self) -> Matrix {
         let rows = self.x.columns().clamp(128, 512) * 4;
         chunks::sum(self.x.rows(), rows, |rows| {
-            linalg::gram(centring::centred(self.x.slice(rows), &self.mean).samples())
+            linalg::gram(linalg::centred(self.x.slice(rows), &self.mean).samples())
         })
     }
 
@@ -117,7 +118,7 @@ impl<'a> Scatter<'a> {
             let mut sum = Matrix::zeros(height, self.x.columns());
             for start in rows.clone().step_by(self.block_rows()) {
                 let rows = start..rows.end.min(start + self.block_rows());
-                add(&mut sum, rows.clone(), &centring::centred(self.x.slice(rows), &self.mean));
+                add(&mut sum, rows.clone(), &linalg::centred(self.x.slice(rows), &self.mean));
             }
             sum
         })

@@ -12,7 +12,7 @@ use simmatch_core::{
 use self::lloyd::Assignment;
 use self::points::Points;
 pub use self::seeding::kmeans_plus_plus;
-use crate::checks;
+use crate::{checks, chunks};
 
 /// k-means from greedy k-means++ starts. It keeps a single-precision copy of the samples.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,7 +82,7 @@ impl KMeansFit {
     pub fn predict(&self, x: Samples<'_>) -> Result<Vec<usize>> {
         self.shape().check().and_then(|()| x.check(self.centres.columns()))?;
         let mut labels = Vec::with_capacity(x.rows());
-        for block in x.blocks(((1 << 22) / x.columns()).max(16)) {
+        for block in x.blocks(chunks::bounded(x, 1 << 16)) {
             let mut assignment = Assignment::new(block.rows());
             assignment.update(&Points::new(block), &self.centres, &[]);
             labels.extend(assignment.labels());

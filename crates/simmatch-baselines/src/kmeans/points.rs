@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use simmatch_core::linalg::squared_distance;
 use simmatch_core::{Matrix, Samples};
 
-use crate::{centring, chunks, single};
+use crate::moments::moments;
+use crate::{chunks, single};
 
 /// Samples in one product: their scores stay in cache.
 pub(super) const BATCH: usize = 192;
@@ -57,7 +58,7 @@ pub(super) struct Scratch {
 
 impl<'a> Points<'a> {
     pub fn new(x: Samples<'a>) -> Self {
-        let (n, (mean, scatter)) = (x.columns(), centring::moments(x));
+        let (n, (mean, scatter)) = (x.columns(), moments(x));
         let scale = if scatter > 1e-290 { (x.rows() as f64 / scatter).sqrt() } else { 1.0 };
         let (mut values, mut norms) = (vec![0.0; x.values().len()], vec![0.0; x.rows()]);
         let runs = values.par_chunks_mut(BATCH * n).zip(norms.par_chunks_mut(BATCH));

@@ -57,10 +57,7 @@ pub(super) fn learn(
     let lambda = settings.lambda * if settings.absolute { 1.0 } else { training.power.sqrt() };
     let dictionary = random::gaussian(k, x.columns(), rng);
     let mut fit = OlshausenFieldFit { dictionary, lambda, coding: settings.coding, revived: 0 };
-    for atom in fit.dictionary.iter_mut() {
-        let direction = atom.to_vec();
-        point_along(atom, &direction);
-    }
+    linalg::normalise_rows(&mut fit.dictionary);
     let (mut moments, mut idle, mut seen) = (Moments::new(k, x.columns()), vec![0; k], 0);
     let enough = (1000 * k).max(200_usize.saturating_mul(settings.batch_size.min(count)));
     let passes = settings.passes.unwrap_or(enough.div_ceil(count.max(1)));

@@ -12,7 +12,7 @@ use simmatch_core::{
     ensure, random,
 };
 
-use crate::{centring, checks, coding};
+use crate::{checks, chunks, coding};
 
 /// How a sample's code is found. Both ways reach the same code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,7 +107,7 @@ impl OlshausenFieldFit {
     pub fn objective(&self, x: Samples<'_>) -> Result<f64> {
         checks::check_fit(x, self.dictionary.rows())?;
         let mut total = 0.0;
-        for block in x.blocks(8 * centring::block_rows(x.columns())) {
+        for block in x.blocks(chunks::bounded(x, 4096)) {
             let (y, mut residuals) = (self.transform(block)?, block.to_matrix());
             linalg::multiply_add(residuals.view_mut(), -1.0, y.view(), self.dictionary.view());
             total += 0.5 * dot(residuals.values(), residuals.values());

@@ -22,7 +22,7 @@ pub(super) struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn of_samples(x: Samples<'a>) -> Self {
         let norm = match x.rows() < x.columns() {
-            true => linalg::multiply(x.view(), x.view().transpose()).view().norm_l2(),
+            true => linalg::row_gram(x).view().norm_l2(),
             false => linalg::gram(x).view().norm_l2(),
         };
         Self { rows: x, factored: true, norm }
