@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use simmatch_core::linalg::{self, dot, multiply};
 use simmatch_core::{
-    BatchMethod, Encoder, Matrix, Report, Result, Samples, Shape, Snapshot, random,
+    BatchMethod, Encoder, Matrix, Report, Result, Samples, Shape, Snapshot, interrupt, random,
 };
 
 use crate::single::{self, vectorised};
@@ -83,6 +83,7 @@ impl BatchMethod for FastIca {
             let mut rotation =
                 random::orthonormal(rank, rank, &mut random::stream(seed, Self::NAME, 0));
             while iterations < self.max_iterations && !converged {
+                interrupt::check()?;
                 let Some(next) = decorrelate(&self.step(&white, &rotation, x.rows()))? else {
                     break;
                 };

@@ -202,6 +202,16 @@ pub trait Recording: Sync {
     /// The given samples, either borrowed or written to `buffer`. They may hold NaN.
     fn read<'a>(&'a self, rows: Range<usize>, buffer: &'a mut Vec<f64>) -> Result<Samples<'a>>;
 
+    /// A copy of the given samples, in the given order.
+    fn gather(&self, rows: &[usize]) -> Result<Matrix> {
+        let (mut values, mut buffer) =
+            (Vec::with_capacity(rows.len() * self.columns()), Vec::new());
+        for &row in rows {
+            values.extend_from_slice(self.read(row..row + 1, &mut buffer)?.values());
+        }
+        Matrix::new(rows.len(), self.columns(), values)
+    }
+
     /// All samples, if they already lie in memory as they are.
     fn in_memory(&self) -> Option<Samples<'_>> {
         None

@@ -16,6 +16,7 @@ pub mod conformance;
 mod dynamics;
 mod error;
 mod interface;
+pub mod interrupt;
 pub mod linalg;
 mod matrix;
 mod network;

@@ -62,16 +62,27 @@ struct Arguments {
 }
 
 fn shard(text: &str) -> Result<Share, &'static str> {
-    let numbers = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-    let share = numbers.filter(|(index, count)| (1..=*count).contains(index)).map(|(index, count)| Share::Shard { index, count });
+    let numbers = text
+        .split_once('/')
+        .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    let share = numbers
+        .filter(|(index, count)| (1..=*count).contains(index))
+        .map(|(index, count)| Share::Shard { index, count });
     share.ok_or("write it as I/N with I from 1 to N, such as 2/8")
 }
 
 fn from_file(path: Option<&str>) -> Result<Experiment> {
-    let path = Path::new(path.ok_or_else(|| Error::Data("name the study's file, as in `run my-study.toml`".into()))?);
-    let text = std::fs::read_to_string(path).map_err(|cause| Error::Data(format!("{}: {cause}", path.display())))?;
+    let path =
+        Path::new(path.ok_or_else(|| {
+            Error::Data("name the study's file, as in `run my-study.toml`".into())
+        })?);
+    let text = std::fs::read_to_string(path)
+        .map_err(|cause| Error::Data(format!("{}: {cause}", path.display())))?;
     let id = path.file_stem().unwrap_or_default().to_string_lossy();
-    Ok(Experiment { folder: path.parent().unwrap_or(path).to_owned(), ..Experiment::parse(&id, &text, study::run)? })
+    Ok(Experiment {
+        folder: path.parent().unwrap_or(path).to_owned(),
+        ..Experiment::parse(&id, &text, study::run)?
+    })
 }
 
 impl Arguments {
@@ -91,37 +102,71 @@ impl Arguments {
         let Some(out) = &self.out else {
             return Ok(if experiment.cited { CITED } else { SCRATCH }.into());
         };
-        let same = |a: &Path, b: &Path| a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b));
-        if !experiment.cited && same(out, Path::new(CITED)) && output::holds_cited(&out.join(&experiment.id)) {
-            return Err(Error::Data(format!("{CITED}/{} holds cited results, and these settings differ; choose another --out", experiment.id)));
+        let same = |a: &Path, b: &Path| {
+            a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+        };
+        if !experiment.cited
+            && same(out, Path::new(CITED))
+            && output::holds_cited(&out.join(&experiment.id))
+        {
+            return Err(Error::Data(format!(
+                "{CITED}/{} holds cited results, and these settings differ; choose another --out",
+                experiment.id
+            )));
         }
         Ok(out.clone())
     }
 
-    fn perform(&self, experiment: Experiment, registry: &Registry, share: Share, journalled: bool) -> Result<()> {
+    fn perform(
+        &self,
+        experiment: Experiment,
+        registry: &Registry,
+        share: Share,
+        journalled: bool,
+    ) -> Result<()> {
         let (started, experiment) = (Instant::now(), self.changed(experiment)?);
         let root = self.root(&experiment)?;
         let folder = root.join(&experiment.id);
-        let journal = journalled.then(|| runner::journal(&experiment, registry, &folder)).transpose()?;
+        let journal =
+            journalled.then(|| runner::journal(&experiment, registry, &folder)).transpose()?;
         let jobs = runner::run(&experiment, registry, share, journal.as_deref())?;
         if let Share::Shard { .. } = share {
-            eprintln!("{}: finished {} job(s); when every shard is done, use `collect`", experiment.id, jobs.len());
+            eprintln!(
+                "{}: finished {} job(s); when every shard is done, use `collect`",
+                experiment.id,
+                jobs.len()
+            );
             return Ok(());
         }
         let outcome = Outcome::new(&experiment, &jobs)?;
         outcome.write(&experiment, &folder)?;
         if let Some(journal) = journal.filter(|_| share == Share::All) {
             // Whatever is left only saves work on a rerun, so a failure here loses nothing.
-            let _ = std::fs::remove_dir_all(journal).and_then(|()| std::fs::remove_dir(folder.join("jobs")));
+            let _ = std::fs::remove_dir_all(journal)
+                .and_then(|()| std::fs::remove_dir(folder.join("jobs")));
         }
         if experiment.cited {
             simmatch_io::write_file(root.join("README.md"), output::gallery(&root)?)?;
         }
-        let reason = if self.out.is_none() && !experiment.cited { " (not results/, which is for the cited settings)" } else { "" };
-        eprintln!("{}: wrote {}{reason} in {:.1} s", experiment.id, folder.display(), started.elapsed().as_secs_f64());
-        for verdict in outcome.verdicts.iter().filter(|verdict| !verdict.held && verdict.measured.is_some()) {
+        let reason = if self.out.is_none() && !experiment.cited {
+            " (not results/, which is for the cited settings)"
+        } else {
+            ""
+        };
+        eprintln!(
+            "{}: wrote {}{reason} in {:.1} s",
+            experiment.id,
+            folder.display(),
+            started.elapsed().as_secs_f64()
+        );
+        for verdict in
+            outcome.verdicts.iter().filter(|verdict| !verdict.held && verdict.measured.is_some())
+        {
             let [median, _, requirement, _] = verdict.cells();
-            eprintln!("  did not hold: {} Measured {median}, required {requirement}.", verdict.claim.text);
+            eprintln!(
+                "  did not hold: {} Measured {median}, required {requirement}.",
+                verdict.claim.text
+            );
         }
         Ok(())
     }
@@ -132,27 +177,47 @@ impl Arguments {
         if self.shard.is_some() && command != "run" {
             return misuse("--shard goes with `run <study.toml>`");
         }
-        let changes = self.quick || self.seed.is_some() || self.out.is_some() || self.set.len() + self.with.len() > 0;
+        let changes = self.quick
+            || self.seed.is_some()
+            || self.out.is_some()
+            || self.set.len() + self.with.len() > 0;
         match (command, subject) {
-            ("verify", _) if changes => misuse("`verify` reruns the cited settings; its only options are --results and --threads"),
-            ("verify", Some(id)) => verify::run(&[figures::built_in(id)?], registry, &self.results, false),
+            ("verify", _) if changes => misuse(
+                "`verify` reruns the cited settings; its only options are --results and --threads",
+            ),
+            ("verify", Some(id)) => {
+                verify::run(&[figures::built_in(id)?], registry, &self.results, false)
+            }
             ("verify", None) => verify::run(&figures::all()?, registry, &self.results, true),
-            ("run", _) => self.perform(from_file(subject)?, registry, self.shard.unwrap_or(Share::All), true),
+            ("run", _) => {
+                self.perform(from_file(subject)?, registry, self.shard.unwrap_or(Share::All), true)
+            }
             ("collect", _) => self.perform(from_file(subject)?, registry, Share::Collect, true),
             ("draw", _) => {
                 let experiment = from_file(subject)?;
                 output::redraw(&experiment, &self.root(&experiment)?.join(&experiment.id))
             }
-            (_, Some(extra)) => misuse(&format!("`{command}` takes no argument, but was given `{extra}`")),
-            ("list", None) => figures::all().map(|all| all.iter().for_each(|one| println!("{:18} {}", one.id, one.description.title))),
-            ("all", None) => figures::all()?.into_iter().try_for_each(|one| self.perform(one, registry, Share::All, false)),
+            (_, Some(extra)) => {
+                misuse(&format!("`{command}` takes no argument, but was given `{extra}`"))
+            }
+            ("list", None) => figures::all().map(|all| {
+                all.iter().for_each(|one| println!("{:18} {}", one.id, one.description.title))
+            }),
+            ("all", None) => figures::all()?
+                .into_iter()
+                .try_for_each(|one| self.perform(one, registry, Share::All, false)),
             (id, None) => self.perform(figures::built_in(id)?, registry, Share::All, false),
         }
     }
 
     fn execute_in_pool(&self, registry: &Registry) -> Result<()> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build();
-        pool.map_err(|cause| Error::Data(format!("threads could not be started: {cause}; lower --threads")))?.install(|| self.execute(registry))
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads.map_or(0, usize::from))
+            .build();
+        pool.map_err(|cause| {
+            Error::Data(format!("threads could not be started: {cause}; lower --threads"))
+        })?
+        .install(|| self.execute(registry))
     }
 }
 
@@ -168,7 +233,13 @@ pub fn main(registry: Registry) -> ExitCode {
 }
 
 /// Runs one command, given as it would be typed after the program's name.
-pub fn run(registry: &Registry, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<()> {
-    let line = std::iter::once("simmatch-experiments".into()).chain(arguments.into_iter().map(Into::into));
-    Arguments::try_parse_from(line).map_err(|cause| Error::Data(cause.to_string()))?.execute_in_pool(registry)
+pub fn run(
+    registry: &Registry,
+    arguments: impl IntoIterator<Item = impl Into<OsString>>,
+) -> Result<()> {
+    let line =
+        std::iter::once("simmatch-experiments".into()).chain(arguments.into_iter().map(Into::into));
+    Arguments::try_parse_from(line)
+        .map_err(|cause| Error::Data(cause.to_string()))?
+        .execute_in_pool(registry)
 }

@@ -20,7 +20,10 @@ const PHOTOGRAPHS: [(&str, &[u8]); 5] = [
     shipped!("photos/gravel.png"),
 ];
 
-fn note((name, bytes): (&'static str, &'static [u8]), seen: &mut Observations) -> (&'static str, &'static [u8]) {
+fn note(
+    (name, bytes): (&'static str, &'static [u8]),
+    seen: &mut Observations,
+) -> (&'static str, &'static [u8]) {
     seen.inputs.insert(format!("experiments/data/{name}"), sha256(bytes));
     (name, bytes)
 }
@@ -29,11 +32,18 @@ fn note((name, bytes): (&'static str, &'static [u8]), seen: &mut Observations) -
 pub fn digits(seen: &mut Observations) -> Result<(Matrix, Vec<usize>)> {
     let (name, bytes) = note(DIGITS, seen);
     let table = simmatch_io::parse_table(name, bytes, &Options::default())?.load()?;
-    Ok((Matrix::from_view(table.view().get(.., ..64)), table.iter().map(|row| row[64] as usize).collect()))
+    Ok((
+        Matrix::from_view(table.view().get(.., ..64)),
+        table.iter().map(|row| row[64] as usize).collect(),
+    ))
 }
 
 pub fn photographs(seen: &mut Observations) -> Result<Vec<Picture>> {
-    PHOTOGRAPHS.into_iter().map(|file| note(file, seen)).map(|(name, bytes)| Picture::decode(name, bytes)).collect()
+    PHOTOGRAPHS
+        .into_iter()
+        .map(|file| note(file, seen))
+        .map(|(name, bytes)| Picture::decode(name, bytes))
+        .collect()
 }
 
 pub fn centred(x: &Matrix) -> Matrix {
@@ -48,7 +58,13 @@ pub struct WhitePatches {
 }
 
 impl WhitePatches {
-    pub fn new(job: &Job<'_>, side: usize, dimensions: usize, count: usize, seen: &mut Observations) -> Result<Self> {
+    pub fn new(
+        job: &Job<'_>,
+        side: usize,
+        dimensions: usize,
+        count: usize,
+        seen: &mut Observations,
+    ) -> Result<Self> {
         check_size(count, dimensions)?;
         ensure(count > dimensions, "patches", count, "more than `dimensions`")?;
         let patches = Patches::new(photographs(seen)?, side, count, job.seed)?;

@@ -11,7 +11,8 @@ use crate::job::{Job, Observations};
 use crate::output::PanelSpec;
 
 /// Top-level keys that describe an experiment. All others are its settings.
-const DESCRIPTIVE: [&str; 9] = ["title", "caption", "follows", "labels", "panel", "claim", "table", "quick", "verify"];
+const DESCRIPTIVE: [&str; 9] =
+    ["title", "caption", "follows", "labels", "panel", "claim", "table", "quick", "verify"];
 /// The most jobs in one run.
 const MOST_JOBS: usize = 1_000_000;
 
@@ -80,7 +81,8 @@ fn overlay(settings: &mut Table, changes: Table) {
 
 /// Sets a dotted key. Tables are made as needed; the experiment refuses keys that it does not know.
 pub fn assign(settings: &mut Table, key: &str, value: Value) {
-    let nest = |inner, name: &str| Value::Table(Table::from_iter([(name.trim().to_owned(), inner)]));
+    let nest =
+        |inner, name: &str| Value::Table(Table::from_iter([(name.trim().to_owned(), inner)]));
     if let Value::Table(changes) = key.rsplit('.').fold(value, nest) {
         overlay(settings, changes);
     }
@@ -88,15 +90,25 @@ pub fn assign(settings: &mut Table, key: &str, value: Value) {
 
 impl Experiment {
     pub fn parse(id: &str, text: &str, procedure: Procedure) -> Result<Self> {
-        let invalid = |cause: toml::de::Error| Error::Data(format!("{id}.toml: {}", cause.to_string().trim_end()));
+        let invalid = |cause: toml::de::Error| {
+            Error::Data(format!("{id}.toml: {}", cause.to_string().trim_end()))
+        };
         let all: Table = text.parse().map_err(invalid)?;
-        let (descriptive, mut settings): (Table, Table) = all.into_iter().partition(|(key, _)| DESCRIPTIVE.contains(&key.as_str()));
+        let (descriptive, mut settings): (Table, Table) =
+            all.into_iter().partition(|(key, _)| DESCRIPTIVE.contains(&key.as_str()));
         settings.entry("seed").or_insert(0.into());
         settings.entry("repeats").or_insert(5.into());
         let description: Description = descriptive.try_into().map_err(invalid)?;
         description.claim.iter().try_for_each(Claim::check)?;
         description.panel.iter().try_for_each(PanelSpec::check)?;
-        Ok(Self { id: id.to_owned(), description, settings, procedure, cited: false, folder: Default::default() })
+        Ok(Self {
+            id: id.to_owned(),
+            description,
+            settings,
+            procedure,
+            cited: false,
+            folder: Default::default(),
+        })
     }
 
     pub fn make_quick(&mut self) {
@@ -108,7 +120,9 @@ impl Experiment {
     /// Applies `key=value`, where the value is TOML if it can be and text otherwise.
     pub fn set(&mut self, assignment: &str) -> Result<()> {
         let Some((key, text)) = assignment.split_once('=') else {
-            return Err(Error::Data(format!("`{assignment}` is not a setting; write it as key=value")));
+            return Err(Error::Data(format!(
+                "`{assignment}` is not a setting; write it as key=value"
+            )));
         };
         let before = self.settings.clone();
         assign(&mut self.settings, key, text.trim().parse().unwrap_or_else(|_| text.trim().into()));
@@ -135,6 +149,12 @@ impl Experiment {
     pub fn jobs(&self) -> Result<usize> {
         let values = self.settings.get("sweep").and_then(|sweep| sweep.get("values")?.as_array());
         let jobs = self.repeats()? * values.map_or(1, |values| values.len().max(1));
-        simmatch::ensure(jobs <= MOST_JOBS, "repeats × sweep.values", jobs, format_args!("at most {MOST_JOBS}")).map(|()| jobs)
+        simmatch::ensure(
+            jobs <= MOST_JOBS,
+            "repeats × sweep.values",
+            jobs,
+            format_args!("at most {MOST_JOBS}"),
+        )
+        .map(|()| jobs)
     }
 }

@@ -57,7 +57,12 @@ pub struct Observation {
 impl Observations {
     pub fn add(&mut self, method: &str, metric: &str, x: f64, value: f64) {
         let value = if value.is_nan() { INFINITE } else { value.clamp(-INFINITE, INFINITE) };
-        self.values.push(Observation { method: method.to_owned(), metric: metric.to_owned(), x, value });
+        self.values.push(Observation {
+            method: method.to_owned(),
+            metric: metric.to_owned(),
+            x,
+            value,
+        });
     }
 
     pub fn picture(&mut self, name: &str, values: Matrix) {
@@ -67,16 +72,26 @@ impl Observations {
 
 /// Fails if `rows` samples of `columns` values are none at all, or too many to hold.
 pub fn check_size(rows: usize, columns: usize) -> Result<()> {
-    let allowed = format_args!("from 1 to {} for samples of {columns} values", MOST_VALUES / columns.max(1));
-    simmatch::ensure(rows > 0 && rows.saturating_mul(columns) <= MOST_VALUES, "samples", rows, allowed)
+    let allowed =
+        format_args!("from 1 to {} for samples of {columns} values", MOST_VALUES / columns.max(1));
+    simmatch::ensure(
+        rows > 0 && rows.saturating_mul(columns) <= MOST_VALUES,
+        "samples",
+        rows,
+        allowed,
+    )
 }
 
 /// Reads settings into `T`, which must refuse unknown keys.
 pub fn parse<T: DeserializeOwned>(id: &str, mut settings: Table) -> Result<T> {
     settings.retain(|key, _| key != "seed" && key != "repeats");
     settings.try_into().map_err(|cause| {
-        let cause = cause.to_string().trim_end().replace('\n', " ").replace("unknown field", "unknown key");
-        Error::Data(format!("settings of `{id}`: {cause}{}", if cause.contains("unknown key") { " (and `seed`, `repeats`)" } else { "" }))
+        let cause =
+            cause.to_string().trim_end().replace('\n', " ").replace("unknown field", "unknown key");
+        Error::Data(format!(
+            "settings of `{id}`: {cause}{}",
+            if cause.contains("unknown key") { " (and `seed`, `repeats`)" } else { "" }
+        ))
     })
 }
 
@@ -95,7 +110,12 @@ impl Job<'_> {
     }
 
     /// Reads a user's file and notes the hash of its values.
-    pub fn load(&self, path: &str, options: &Options, seen: &mut Observations) -> Result<Arc<Loaded>> {
+    pub fn load(
+        &self,
+        path: &str,
+        options: &Options,
+        seen: &mut Observations,
+    ) -> Result<Arc<Loaded>> {
         let key = format!("{path} {options:?}");
         // Not held while reading: a thread that waits inside rayon may take up another job.
         let files = || self.files.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
@@ -106,9 +126,17 @@ impl Job<'_> {
                 let dataset = simmatch_io::open(self.experiment.folder.join(path), options)?;
                 check_size(dataset.rows(), dataset.columns())?;
                 let x = dataset.load()?;
-                x.samples().check(x.columns()).map_err(|error| Error::Data(format!("{path}: {error}")))?;
-                let hash = simmatch_io::sha256(x.values().iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
-                let loaded = Arc::new(Loaded { x, labels: dataset.labels().map(simmatch::encode_labels), hash });
+                x.samples()
+                    .check(x.columns())
+                    .map_err(|error| Error::Data(format!("{path}: {error}")))?;
+                let hash = simmatch_io::sha256(
+                    x.values().iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>(),
+                );
+                let loaded = Arc::new(Loaded {
+                    x,
+                    labels: dataset.labels().map(simmatch::encode_labels),
+                    hash,
+                });
                 files().entry(key).or_insert(loaded).clone()
             }
         };

@@ -20,15 +20,26 @@ pub struct Entrant {
 impl Methods {
     /// Specs with `outputs` outputs and the job's seed. Without `preprocess`, samples reach each
     /// method as they are, neither centred nor whitened.
-    pub fn entrants(&self, job: &Job<'_>, outputs: usize, preprocess: bool) -> Result<Vec<Entrant>> {
+    pub fn entrants(
+        &self,
+        job: &Job<'_>,
+        outputs: usize,
+        preprocess: bool,
+    ) -> Result<Vec<Entrant>> {
         if self.0.is_empty() {
-            return Err(Error::Data("there are no methods; add a table such as [methods.sm]".into()));
+            return Err(Error::Data(
+                "there are no methods; add a table such as [methods.sm]".into(),
+            ));
         }
         let entrant = |(name, table): (&String, &toml::Value)| {
             let Some(table) = table.as_table() else {
-                return Err(Error::Data(format!("`methods.{name}` must be a table of settings, such as [methods.{name}]")));
+                return Err(Error::Data(format!(
+                    "`methods.{name}` must be a table of settings, such as [methods.{name}]"
+                )));
             };
-            let method = job.registry.get(table.get("method").and_then(toml::Value::as_str).unwrap_or(name))?;
+            let method = job
+                .registry
+                .get(table.get("method").and_then(toml::Value::as_str).unwrap_or(name))?;
             let mut spec = Spec { seed: job.seed, ..Spec::new(method.name, outputs) };
             for step in ["centre", "whiten"].into_iter().filter(|_| !preprocess) {
                 if offered_settings(method).get(step) == Some(&true.into()) {

@@ -14,7 +14,10 @@ use crate::job::{Files, Job, Observations};
 pub enum Share {
     All,
     /// Every `count`-th job from `index`, which counts from 1.
-    Shard { index: usize, count: usize },
+    Shard {
+        index: usize,
+        count: usize,
+    },
     /// None: all must have been finished already.
     Collect,
 }
@@ -33,15 +36,34 @@ pub fn journal(experiment: &Experiment, registry: &Registry, folder: &Path) -> R
     Ok(folder.join("jobs").join(&simmatch_io::sha256(identity)[..16]))
 }
 
-fn job<'a>(experiment: &'a Experiment, registry: &'a Registry, files: &'a Files, index: usize) -> Result<Job<'a>> {
+fn job<'a>(
+    experiment: &'a Experiment,
+    registry: &'a Registry,
+    files: &'a Files,
+    index: usize,
+) -> Result<Job<'a>> {
     let variants = experiment.jobs()? / experiment.repeats()?;
     let (repeat, variant) = (index / variants, index % variants);
-    Ok(Job { experiment, registry, files, repeat, variant, seed: repeat_seed(experiment.seed()?, repeat) })
+    Ok(Job {
+        experiment,
+        registry,
+        files,
+        repeat,
+        variant,
+        seed: repeat_seed(experiment.seed()?, repeat),
+    })
 }
 
 /// The observations of the shared jobs, in order. With a `journal`, each is kept as it finishes.
-pub fn run(experiment: &Experiment, registry: &Registry, share: Share, journal: Option<&Path>) -> Result<Vec<Observations>> {
-    let mine = |at: &usize| if let Share::Shard { index, count } = share { at % count == index - 1 } else { true };
+pub fn run(
+    experiment: &Experiment,
+    registry: &Registry,
+    share: Share,
+    journal: Option<&Path>,
+) -> Result<Vec<Observations>> {
+    let mine = |at: &usize| {
+        if let Share::Shard { index, count } = share { at % count == index - 1 } else { true }
+    };
     let indices: Vec<usize> = (0..experiment.jobs()?).filter(mine).collect();
     let style = ProgressStyle::with_template("{prefix} [{bar:30}] {pos}/{len} jobs, {elapsed}");
     let bar = ProgressBar::new(indices.len() as u64).with_prefix(experiment.id.clone());
@@ -50,7 +72,8 @@ pub fn run(experiment: &Experiment, registry: &Registry, share: Share, journal: 
     let files = Files::default();
     let one = |index: &usize| {
         let path = journal.map(|journal| journal.join(format!("{index}.json")));
-        let kept = path.as_ref().and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
+        let kept =
+            path.as_ref().and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
         let seen = match kept {
             Some(seen) => seen,
             None if share == Share::Collect => {
@@ -63,7 +86,10 @@ pub fn run(experiment: &Experiment, registry: &Registry, share: Share, journal: 
                 let seen = (experiment.procedure)(&job(experiment, registry, &files, *index)?)?;
                 if let (Some(journal), Some(path)) = (journal, path) {
                     crate::output::make_folder(journal)?;
-                    simmatch_io::write_file(path, serde_json::to_vec(&seen).expect("observations are plain data"))?;
+                    simmatch_io::write_file(
+                        path,
+                        serde_json::to_vec(&seen).expect("observations are plain data"),
+                    )?;
                 }
                 seen
             }

@@ -29,7 +29,9 @@ pub(crate) struct Scale {
 }
 
 fn power_of_ten(exponent: i32) -> String {
-    let raised = |digit: char| digit.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻');
+    let raised = |digit: char| {
+        digit.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻')
+    };
     format!("10{}", exponent.to_string().chars().map(raised).collect::<String>())
 }
 
@@ -47,14 +49,19 @@ pub(crate) fn number(value: f64, digits: usize) -> String {
 }
 
 fn multiples(range: &Range<f64>, step: f64) -> impl Iterator<Item = f64> {
-    let (first, last) = ((range.start / step - 1e-9).ceil() as i64, (range.end / step + 1e-9).floor() as i64);
+    let (first, last) =
+        ((range.start / step - 1e-9).ceil() as i64, (range.end / step + 1e-9).floor() as i64);
     (first..=last).take(50).map(move |multiple| multiple as f64 * step)
 }
 
 /// The smallest of 1, 2 and 5 times a power of ten that gives at most `most` intervals.
 fn round_step(span: f64, most: f64) -> f64 {
     let power = 10_f64.powf((span / most).log10().floor());
-    [1.0, 2.0, 5.0].into_iter().map(|digit| digit * power).find(|step| span / step <= most).unwrap_or(10.0 * power)
+    [1.0, 2.0, 5.0]
+        .into_iter()
+        .map(|digit| digit * power)
+        .find(|step| span / step <= most)
+        .unwrap_or(10.0 * power)
 }
 
 impl Axis {
@@ -76,19 +83,35 @@ impl Axis {
     /// Fits `values`, with at most `most` intervals between ticks.
     pub(crate) fn scale(&self, values: impl Iterator<Item = f64>, most: f64) -> Scale {
         if !self.categories.is_empty() {
-            let ticks = self.categories.iter().enumerate().map(|(at, name)| (at as f64, printable(name))).collect();
+            let ticks = self
+                .categories
+                .iter()
+                .enumerate()
+                .map(|(at, name)| (at as f64, printable(name)))
+                .collect();
             return Scale { range: -0.5..self.categories.len() as f64 - 0.5, ticks };
         }
         let given = self.range.map(|ends| ends.map(|end| self.plotted(end)));
         let range = match given {
             Some([low, high]) if low < high && (high - low).is_finite() => low..high,
             _ => {
-                let values = values.map(|value| self.plotted(value)).filter(|value| value.abs() < 1e250);
-                let (low, high) = values.fold(None, |ends: Option<(f64, f64)>, value| {
-                    Some(ends.map_or((value, value), |(low, high)| (low.min(value), high.max(value))))
-                }).unwrap_or((0.0, 1.0));
+                let values =
+                    values.map(|value| self.plotted(value)).filter(|value| value.abs() < 1e250);
+                let (low, high) = values
+                    .fold(None, |ends: Option<(f64, f64)>, value| {
+                        Some(ends.map_or((value, value), |(low, high)| {
+                            (low.min(value), high.max(value))
+                        }))
+                    })
+                    .unwrap_or((0.0, 1.0));
                 let flat = high - low <= 1e-9 * high.abs();
-                let margin = if !flat { 0.04 * (high - low) } else if high == 0.0 { 1.0 } else { 0.1 * high.abs() };
+                let margin = if !flat {
+                    0.04 * (high - low)
+                } else if high == 0.0 {
+                    1.0
+                } else {
+                    0.1 * high.abs()
+                };
                 low - margin..high + margin
             }
         };
@@ -96,12 +119,16 @@ impl Axis {
         let ticks = if !self.log {
             multiples(&range, round_step(span, most)).map(|tick| (tick, number(tick, 9))).collect()
         } else if span > 2.1 {
-            multiples(&range, round_step(span, most + 1.0).max(1.0)).map(|tick| (tick, power_of_ten(tick as i32))).collect()
+            multiples(&range, round_step(span, most + 1.0).max(1.0))
+                .map(|tick| (tick, power_of_ten(tick as i32)))
+                .collect()
         } else {
             let digits: &[f64] = if span > 1.7 { &[1.0, 3.0] } else { &[1.0, 2.0, 5.0] };
             let decades = range.start.floor() as i32..=range.end.ceil() as i32;
-            let values = decades.flat_map(|decade| digits.iter().map(move |digit| digit * 10_f64.powi(decade)));
-            let shown = |tick: &(f64, String)| (range.start - 1e-9..range.end + 1e-9).contains(&tick.0);
+            let values = decades
+                .flat_map(|decade| digits.iter().map(move |digit| digit * 10_f64.powi(decade)));
+            let shown =
+                |tick: &(f64, String)| (range.start - 1e-9..range.end + 1e-9).contains(&tick.0);
             values.map(|value| (value.log10(), number(value, 1))).filter(shown).collect()
         };
         Scale { range, ticks }
@@ -134,6 +161,9 @@ impl Ranged for Scale {
 
 impl ValueFormatter<f64> for Scale {
     fn format_ext(&self, value: &f64) -> String {
-        self.ticks.iter().find(|tick| tick.0 == *value).map_or_else(String::new, |tick| tick.1.clone())
+        self.ticks
+            .iter()
+            .find(|tick| tick.0 == *value)
+            .map_or_else(String::new, |tick| tick.1.clone())
     }
 }

@@ -78,10 +78,15 @@ pub fn write(area: &Area<'_>, text: &str, at: (f64, f64), anchor: Anchor) -> Dra
         Anchor::Centre => (font(), HPos::Center),
         Anchor::Upright => (font().transform(FontTransform::Rotate270), HPos::Center),
     };
-    area.draw_text(&printable(text), &font.color(&BLACK).pos(Pos::new(horizontal, VPos::Center)), position(at))
+    area.draw_text(
+        &printable(text),
+        &font.color(&BLACK).pos(Pos::new(horizontal, VPos::Center)),
+        position(at),
+    )
 }
 
 pub fn write_bold(area: &Area<'_>, text: &str, at: (f64, f64)) -> Drawn {
-    let style = font_of(9.0).style(FontStyle::Bold).color(&BLACK).pos(Pos::new(HPos::Left, VPos::Center));
+    let style =
+        font_of(9.0).style(FontStyle::Bold).color(&BLACK).pos(Pos::new(HPos::Left, VPos::Center));
     area.draw_text(text, &style, position(at))
 }

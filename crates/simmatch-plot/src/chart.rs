@@ -65,23 +65,33 @@ impl Chart {
 
     /// The first series with each label.
     pub(crate) fn entries(&self) -> Vec<&Series> {
-        let first = |(at, series): &(usize, &Series)| self.series[..*at].iter().all(|other| other.label != series.label);
+        let first = |(at, series): &(usize, &Series)| {
+            self.series[..*at].iter().all(|other| other.label != series.label)
+        };
         self.series.iter().enumerate().filter(first).map(|(_, series)| series).collect()
     }
 
     fn coloured_labels(&self) -> Vec<&str> {
-        self.entries().into_iter().filter(|series| series.style != Style::Reference).map(|series| series.label.as_str()).collect()
+        self.entries()
+            .into_iter()
+            .filter(|series| series.style != Style::Reference)
+            .map(|series| series.label.as_str())
+            .collect()
     }
 
     pub(crate) fn colour(&self, series: &Series, palette: &[&str]) -> RGBColor {
         let own = self.coloured_labels();
         let order = if self.legend && palette.len() <= PALETTE.len() { palette } else { &own };
-        let place = order.iter().position(|label| *label == series.label).filter(|_| series.style != Style::Reference);
+        let place = order
+            .iter()
+            .position(|label| *label == series.label)
+            .filter(|_| series.style != Style::Reference);
         place.map_or(BLACK, |place| PALETTE[place % PALETTE.len()])
     }
 
     pub(crate) fn draw(&self, area: &Area<'_>, palette: &[&str]) -> Drawn {
-        let (all, (width, height)) = (|| self.series.iter().flat_map(|series| &series.points), size(area));
+        let (all, (width, height)) =
+            (|| self.series.iter().flat_map(|series| &series.points), size(area));
         let sideways = !self.x.categories.is_empty();
         let x = self.x.scale(all().map(|point| point.x), (width / 36.0).clamp(4.0, 8.0));
         let y = self.y.scale(all().flat_map(|point| point.y), if sideways { 4.5 } else { 6.5 });
@@ -95,7 +105,8 @@ impl Chart {
         let place = |x: f64, y: f64| if sideways { (y, last - x) } else { (x, y) };
 
         let widest = up.0.ticks.iter().map(|tick| text_width(&tick.1)).fold(0.0, f64::max);
-        let (left, right, bottom) = (widest.min(0.5 * width) + if sideways { 10.0 } else { 18.0 }, 9.0, 24.0);
+        let (left, right, bottom) =
+            (widest.min(0.5 * width) + if sideways { 10.0 } else { 18.0 }, 9.0, 24.0);
         write(area, &across.1.label, (0.5 * (left + width - right), height - 5.0), Anchor::Centre)?;
         write(area, &up.1.label, (6.0, 0.5 * (height - bottom)), Anchor::Upright)?;
         let mut chart = ChartBuilder::on(area)
@@ -117,17 +128,33 @@ impl Chart {
         let visible = |series: &Series| -> Vec<Vec<Point>> {
             // Side by side within a category, so that equal values do not hide each other.
             let rank = labels.iter().position(|label| *label == series.label).filter(|_| sideways);
-            let dodge = rank.map_or(0.0, |rank| 0.7 * ((rank as f64 + 0.5) / labels.len() as f64 - 0.5));
-            let plotted = |point: &Point| Point { x: self.x.plotted(point.x) + dodge, y: point.y.map(|y| self.y.plotted(y)) };
+            let dodge =
+                rank.map_or(0.0, |rank| 0.7 * ((rank as f64 + 0.5) / labels.len() as f64 - 0.5));
+            let plotted = |point: &Point| Point {
+                x: self.x.plotted(point.x) + dodge,
+                y: point.y.map(|y| self.y.plotted(y)),
+            };
             let plotted: Vec<Point> = series.points.iter().map(plotted).collect();
             // plotters would pin a point outside the range to the edge, drawing a false plateau.
-            plotted.split(|point| !x.holds(point.x) || !y.holds(point.y[1])).map(<[Point]>::to_vec).collect()
+            plotted
+                .split(|point| !x.holds(point.x) || !y.holds(point.y[1]))
+                .map(<[Point]>::to_vec)
+                .collect()
         };
-        let edge = |point: &Point, side: usize| place(point.x, if point.y[side].is_nan() { y.range.start } else { point.y[side] });
+        let edge = |point: &Point, side: usize| {
+            place(point.x, if point.y[side].is_nan() { y.range.start } else { point.y[side] })
+        };
         let plot = chart.plotting_area();
         for series in self.series.iter().filter(|series| series.style == Style::Line) {
-            for run in visible(series).iter().filter(|run| run.iter().any(|point| point.y[0] != point.y[2])) {
-                let outline: Vec<_> = run.iter().map(|point| edge(point, 0)).chain(run.iter().rev().map(|point| edge(point, 2))).collect();
+            for run in visible(series)
+                .iter()
+                .filter(|run| run.iter().any(|point| point.y[0] != point.y[2]))
+            {
+                let outline: Vec<_> = run
+                    .iter()
+                    .map(|point| edge(point, 0))
+                    .chain(run.iter().rev().map(|point| edge(point, 2)))
+                    .collect();
                 plot.draw(&Polygon::new(outline, self.colour(series, palette).mix(0.18)))?;
             }
         }
@@ -139,12 +166,27 @@ impl Chart {
             for run in visible(series) {
                 let path: Vec<_> = run.iter().map(|point| edge(point, 1)).collect();
                 match series.style {
-                    Style::Reference => plot.draw(&DashedPathElement::new(path, points(3.0), points(2.0), pen(BLACK, 0.7)))?,
-                    Style::Line if run.len() > 1 => plot.draw(&PathElement::new(path, pen(colour, if self.series.len() > 8 { 0.7 } else { 1.1 })))?,
+                    Style::Reference => plot.draw(&DashedPathElement::new(
+                        path,
+                        points(3.0),
+                        points(2.0),
+                        pen(BLACK, 0.7),
+                    ))?,
+                    Style::Line if run.len() > 1 => plot.draw(&PathElement::new(
+                        path,
+                        pen(colour, if self.series.len() > 8 { 0.7 } else { 1.1 }),
+                    ))?,
                     Style::Line | Style::Points => {
                         for point in &run {
-                            plot.draw(&PathElement::new([edge(point, 0), edge(point, 2)], pen(colour, 0.8)))?;
-                            plot.draw(&Circle::new(edge(point, 1), points(if series.points.len() > 30 { 1.1 } else { 1.9 }), colour.filled()))?;
+                            plot.draw(&PathElement::new(
+                                [edge(point, 0), edge(point, 2)],
+                                pen(colour, 0.8),
+                            ))?;
+                            plot.draw(&Circle::new(
+                                edge(point, 1),
+                                points(if series.points.len() > 30 { 1.1 } else { 1.9 }),
+                                colour.filled(),
+                            ))?;
                         }
                     }
                 }

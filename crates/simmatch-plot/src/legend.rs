@@ -34,7 +34,9 @@ impl<'a> Legend<'a> {
 
     /// Whether this legend explains everything that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
-        other.entries.iter().all(|theirs| self.entries.iter().any(|own| own.0.label == theirs.0.label && own.1 == theirs.1))
+        other.entries.iter().all(|theirs| {
+            self.entries.iter().any(|own| own.0.label == theirs.0.label && own.1 == theirs.1)
+        })
     }
 
     pub fn height(&self) -> f64 {
@@ -47,8 +49,15 @@ impl<'a> Legend<'a> {
             let key = vec![position((x, y)), position((x + KEY_WIDTH - 3.0, y))];
             match series.style {
                 Style::Line => area.draw(&PathElement::new(key, pen(*colour, 1.4)))?,
-                Style::Reference => area.draw(&DashedPathElement::new(key, points(3.0), points(1.5), pen(*colour, 0.7)))?,
-                Style::Points => area.draw(&Circle::new(position((x + 8.0, y)), points(1.9), colour.filled()))?,
+                Style::Reference => area.draw(&DashedPathElement::new(
+                    key,
+                    points(3.0),
+                    points(1.5),
+                    pen(*colour, 0.7),
+                ))?,
+                Style::Points => {
+                    area.draw(&Circle::new(position((x + 8.0, y)), points(1.9), colour.filled()))?
+                }
             }
             write(area, &series.label, (x + KEY_WIDTH, y), Anchor::Left)?;
         }

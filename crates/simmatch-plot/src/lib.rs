@@ -64,21 +64,37 @@ impl<'a> Row<'a> {
     fn new(panels: &'a [Panel], palette: &[&str]) -> Self {
         let (mut left, mut charts) = (0.0, Vec::new());
         for panel in panels {
-            charts.extend(panel.chart().filter(|chart| chart.legend).map(|chart| (left, panel.width * WIDTH, chart)));
+            charts.extend(
+                panel
+                    .chart()
+                    .filter(|chart| chart.legend)
+                    .map(|chart| (left, panel.width * WIDTH, chart)),
+            );
             left += panel.width * WIDTH;
         }
-        let own = |(left, width, chart): &(f64, f64, &'a Chart)| (*left, Legend::new(chart, palette, *width));
+        let own = |(left, width, chart): &(f64, f64, &'a Chart)| {
+            (*left, Legend::new(chart, palette, *width))
+        };
         let mut legends: Vec<_> = charts.iter().map(own).collect();
         if let (Some(first), Some(last)) = (charts.first(), charts.last())
-            && let Some(full) = legends.iter().position(|(_, full)| legends.iter().all(|(_, other)| full.covers(other)))
+            && let Some(full) = legends
+                .iter()
+                .position(|(_, full)| legends.iter().all(|(_, other)| full.covers(other)))
         {
             legends = vec![own(&(first.0, last.0 + last.1 - first.0, charts[full].2))];
         }
-        Self { panels, legends, body: panels.iter().map(|panel| panel.height * WIDTH).fold(0.0, f64::max) }
+        Self {
+            panels,
+            legends,
+            body: panels.iter().map(|panel| panel.height * WIDTH).fold(0.0, f64::max),
+        }
     }
 
     fn height(&self) -> f64 {
-        TITLE_HEIGHT + self.body + self.legends.iter().map(|(_, legend)| legend.height()).fold(0.0, f64::max) + 4.0
+        TITLE_HEIGHT
+            + self.body
+            + self.legends.iter().map(|(_, legend)| legend.height()).fold(0.0, f64::max)
+            + 4.0
     }
 }
 
@@ -117,7 +133,11 @@ fn draw(root: &Area<'_>, rows: &[Row<'_>], palette: &[&str], images: &mut String
 pub fn figure(panels: &[Panel]) -> Result<String> {
     // A series keeps its colour from panel to panel.
     let mut palette = Vec::new();
-    let series = panels.iter().filter_map(Panel::chart).filter(|chart| chart.legend).flat_map(|chart| &chart.series);
+    let series = panels
+        .iter()
+        .filter_map(Panel::chart)
+        .filter(|chart| chart.legend)
+        .flat_map(|chart| &chart.series);
     for series in series.filter(|series| series.style != Style::Reference) {
         if !palette.contains(&series.label.as_str()) {
             palette.push(series.label.as_str());
@@ -132,10 +152,17 @@ pub fn figure(panels: &[Panel]) -> Result<String> {
         }
     }
     let height = rows.iter().map(Row::height).sum::<f64>().max(TITLE_HEIGHT);
-    let (mut svg, mut images, size) = (String::new(), String::new(), (points(WIDTH) as u32, points(height) as u32));
-    draw(&SVGBackend::with_string(&mut svg, size).into_drawing_area(), &rows, &palette, &mut images)
-        .map_err(|cause| Error::Data(format!("the figure could not be drawn: {cause}")))?;
-    let body = svg.split_once('>').map_or("", |(_, body)| body).trim_end().trim_end_matches("</svg>");
+    let (mut svg, mut images, size) =
+        (String::new(), String::new(), (points(WIDTH) as u32, points(height) as u32));
+    draw(
+        &SVGBackend::with_string(&mut svg, size).into_drawing_area(),
+        &rows,
+        &palette,
+        &mut images,
+    )
+    .map_err(|cause| Error::Data(format!("the figure could not be drawn: {cause}")))?;
+    let body =
+        svg.split_once('>').map_or("", |(_, body)| body).trim_end().trim_end_matches("</svg>");
     Ok(format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH_MM}mm\" height=\"{:.2}mm\" viewBox=\"0 0 {} {}\" \
          stroke-linejoin=\"round\">{body}{images}</svg>\n",
@@ -153,20 +180,42 @@ mod tests {
         let points = values.iter().enumerate().map(|(at, y)| Point::at(at as f64, *y)).collect();
         let series = vec![Series { label: title.into(), style: Style::Line, points }];
         let y = Axis { log, ..Axis::new(title) };
-        Panel { title: title.into(), width: 0.5, height: 0.2, content: Content::Chart(Chart::new(Axis::new("x"), y, series)) }
+        Panel {
+            title: title.into(),
+            width: 0.5,
+            height: 0.2,
+            content: Content::Chart(Chart::new(Axis::new("x"), y, series)),
+        }
     }
 
     #[test]
     fn users_text_stays_text() {
         let svg = figure(&[panel("<script>&\u{7}", &[1.0, 2.0], false)]).unwrap();
-        assert!(svg.contains("&lt;script&gt;&amp;") && !svg.contains("<script") && !svg.contains('\u{7}'));
+        assert!(
+            svg.contains("&lt;script&gt;&amp;")
+                && !svg.contains("<script")
+                && !svg.contains('\u{7}')
+        );
     }
 
     #[test]
     fn awkward_values_still_draw() {
-        let cases: [&[f64]; 6] = [&[], &[0.0], &[5.0, 5.0], &[f64::NAN, f64::INFINITY, -1.0], &[1e-200, 1e200], &[1.0, 1.0 + 1e-15]];
-        for (values, log) in cases.into_iter().flat_map(|values| [(values, false), (values, true)]) {
-            let svg = figure(&[panel("a", values, log), panel("b", values, log), panel("c", values, log)]).unwrap();
+        let cases: [&[f64]; 6] = [
+            &[],
+            &[0.0],
+            &[5.0, 5.0],
+            &[f64::NAN, f64::INFINITY, -1.0],
+            &[1e-200, 1e200],
+            &[1.0, 1.0 + 1e-15],
+        ];
+        for (values, log) in cases.into_iter().flat_map(|values| [(values, false), (values, true)])
+        {
+            let svg = figure(&[
+                panel("a", values, log),
+                panel("b", values, log),
+                panel("c", values, log),
+            ])
+            .unwrap();
             assert!(!svg.contains("NaN") && svg.len() < 100_000, "{values:?}");
         }
     }

@@ -40,35 +40,62 @@ pub struct Picture {
 impl Colours {
     /// The colour of a value from −1 to 1.
     fn of(self, value: f64) -> [u8; 3] {
-        const SIGNED: [[f64; 3]; 5] = [[5.0, 48.0, 97.0], [90.0, 160.0, 203.0], [250.0; 3], [226.0, 120.0, 96.0], [103.0, 0.0, 31.0]];
+        const SIGNED: [[f64; 3]; 5] = [
+            [5.0, 48.0, 97.0],
+            [90.0, 160.0, 203.0],
+            [250.0; 3],
+            [226.0, 120.0, 96.0],
+            [103.0, 0.0, 31.0],
+        ];
         let share = (value.clamp(-1.0, 1.0) + 1.0) / 2.0;
         match self {
             _ if value.is_nan() => [255; 3],
             Self::Grey => [(255.0 * share).round() as u8; 3],
             Self::Signed => {
                 let below = (4.0 * share).min(3.999) as usize;
-                let (from, to, blend) = (SIGNED[below], SIGNED[below + 1], 4.0 * share - below as f64);
-                [0, 1, 2].map(|channel| (from[channel] + blend * (to[channel] - from[channel])).round() as u8)
+                let (from, to, blend) =
+                    (SIGNED[below], SIGNED[below + 1], 4.0 * share - below as f64);
+                [0, 1, 2].map(|channel| {
+                    (from[channel] + blend * (to[channel] - from[channel])).round() as u8
+                })
             }
         }
     }
 }
 
 fn largest(values: &[f64]) -> f64 {
-    values.iter().filter(|value| value.is_finite()).fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most))
+    values
+        .iter()
+        .filter(|value| value.is_finite())
+        .fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most))
 }
 
-fn embed(area: &Area<'_>, values: &Matrix, colour: impl Fn(f64) -> [u8; 3], at: (f64, f64), size: (f64, f64), images: &mut String) {
-    let (across, down) = ((SHARP_PIXELS / values.columns()).max(1), (SHARP_PIXELS / values.rows()).max(1));
+fn embed(
+    area: &Area<'_>,
+    values: &Matrix,
+    colour: impl Fn(f64) -> [u8; 3],
+    at: (f64, f64),
+    size: (f64, f64),
+    images: &mut String,
+) {
+    let (across, down) =
+        ((SHARP_PIXELS / values.columns()).max(1), (SHARP_PIXELS / values.rows()).max(1));
     let mut pixels = Vec::new();
     for row in values.iter() {
         let line: Vec<u8> = row.iter().flat_map(|value| colour(*value).repeat(across)).collect();
         pixels.extend(line.repeat(down));
     }
     let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, (values.columns() * across) as u32, (values.rows() * down) as u32);
+    let mut encoder = png::Encoder::new(
+        &mut file,
+        (values.columns() * across) as u32,
+        (values.rows() * down) as u32,
+    );
     encoder.set_color(png::ColorType::Rgb);
-    encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels)).expect("the sizes match, and memory takes any write");
+    encoder
+        .write_header()
+        .and_then(|mut writer| writer.write_image_data(&pixels))
+        .expect("the sizes match, and memory takes any write");
     let (base, (x, y), (width, height)) = (area.get_base_pixel(), position(at), position(size));
     writeln!(
         images,
@@ -88,10 +115,20 @@ impl Picture {
         let (width, columns) = (width.max(1), columns.clamp(1, samples.rows().max(1)));
         let (height, gap) = (samples.columns().div_ceil(width), width.div_ceil(24));
         let extent = |count: usize, side: usize| (count * (side + gap)).saturating_sub(gap);
-        let mut values = Matrix::from_fn(extent(samples.rows().div_ceil(columns), height), extent(columns, width), |_, _| f64::NAN);
+        let mut values = Matrix::from_fn(
+            extent(samples.rows().div_ceil(columns), height),
+            extent(columns, width),
+            |_, _| f64::NAN,
+        );
         for (at, sample) in samples.iter().enumerate() {
             let (least, most) = (sample.iter().copied().fold(f64::MAX, f64::min), largest(sample));
-            let shade = |value: f64| if least < 0.0 || most <= least { value / most } else { 2.0 * (value - least) / (most - least) - 1.0 };
+            let shade = |value: f64| {
+                if least < 0.0 || most <= least {
+                    value / most
+                } else {
+                    2.0 * (value - least) / (most - least) - 1.0
+                }
+            };
             let (top, left) = (at / columns * (height + gap), at % columns * (width + gap));
             for (pixel, value) in sample.iter().enumerate() {
                 values[(top + pixel / width, left + pixel % width)] = shade(*value);
@@ -115,14 +152,31 @@ impl Picture {
             let side = (width / columns).min(height / rows);
             (width, height) = (side * columns, side * rows);
         }
-        embed(area, &self.values, |value| self.colours.of(value / most), (left, 2.0), (width, height), images);
+        embed(
+            area,
+            &self.values,
+            |value| self.colours.of(value / most),
+            (left, 2.0),
+            (width, height),
+            images,
+        );
         write(area, &self.labels[0], (left + width / 2.0, height + 9.0), Anchor::Centre)?;
         write(area, &self.labels[1], (6.0, 2.0 + height / 2.0), Anchor::Upright)?;
         if signed {
-            let corners = [(points(left) - 2, points(2.0) - 2), (points(left + width) + 2, points(2.0 + height) + 2)];
+            let corners = [
+                (points(left) - 2, points(2.0) - 2),
+                (points(left + width) + 2, points(2.0 + height) + 2),
+            ];
             area.draw(&Rectangle::new(corners, pen(BLACK, 0.4)))?;
             let bar = Matrix::from_fn(101, 1, |row, _| 1.0 - row as f64 / 50.0);
-            embed(area, &bar, |value| self.colours.of(value), (left + width + 4.0, 2.0), (4.0, height), images);
+            embed(
+                area,
+                &bar,
+                |value| self.colours.of(value),
+                (left + width + 4.0, 2.0),
+                (4.0, height),
+                images,
+            );
             for (text, y) in ends.iter().zip([5.0, 2.0 + height / 2.0, height - 1.0]) {
                 write(area, text, (left + width + 10.0, y), Anchor::Left)?;
             }

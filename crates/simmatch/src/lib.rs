@@ -21,6 +21,7 @@ mod model;
 mod outliers;
 mod pca;
 mod sampling;
+mod spectrum;
 mod summary;
 
 pub use cluster::{ClusterSettings, Clusterer};
@@ -30,6 +31,7 @@ pub use sampling::{Paired, spread_sample};
 pub use simmatch_baselines as baselines;
 pub use simmatch_core::*;
 pub use simmatch_metrics as metrics;
+pub use spectrum::Spectrum;
 pub use summary::{ClusterScores, Summary, encode_labels};
 
 /// Every built-in network and baseline. Add your own with [`Registry::with`].

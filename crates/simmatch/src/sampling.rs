@@ -36,20 +36,15 @@ impl Shuffle {
     }
 }
 
-/// Replaces `gathered` with the given rows, checked so that an error names the row in the recording.
-pub(crate) fn gather(
-    recording: &dyn Recording,
-    rows: impl Iterator<Item = usize>,
-    gathered: &mut Matrix,
-) -> Result<()> {
-    let mut buffer = Vec::new();
-    gathered.resize(0);
-    for row in rows {
-        let sample = recording.read(row..row + 1, &mut buffer)?;
-        sample.check(gathered.columns()).map_err(|error| error.offset_rows(row))?;
-        gathered.extend(sample);
+/// The given rows, checked so that an error names the row in the recording.
+pub(crate) fn gather(recording: &dyn Recording, rows: &[usize]) -> Result<Matrix> {
+    let gathered = recording.gather(rows)?;
+    match gathered.samples().check(recording.columns()) {
+        Err(Error::NonFinite { row, column, value }) => {
+            Err(Error::NonFinite { row: rows[row], column, value })
+        }
+        checked => checked.map(|()| gathered),
     }
-    Ok(())
 }
 
 /// At most `most` rows drawn from all over a recording, in their order, with their positions.
@@ -61,9 +56,7 @@ pub fn spread_sample(recording: &dyn Recording, most: usize) -> Result<(Matrix, 
     let shuffle = Shuffle::new(recording.rows(), 0, 0);
     let mut rows: Vec<usize> = (0..count).map(|position| shuffle.row(position)).collect();
     rows.sort_unstable();
-    let mut sample = Matrix::zeros(0, recording.columns());
-    gather(recording, rows.iter().copied(), &mut sample)?;
-    Ok((sample, rows))
+    Ok((gather(recording, &rows)?, rows))
 }
 
 /// Two recordings side by side, for methods that take two views or background data.
@@ -105,20 +98,20 @@ impl Recording for Paired<'_> {
     }
 
     fn read<'a>(&'a self, rows: Range<usize>, buffer: &'a mut Vec<f64>) -> Result<Samples<'a>> {
-        let mut part = Vec::new();
-        buffer.clear();
-        for row in rows {
-            for (side, name) in [(self.first, "first"), (self.second, "second")] {
-                let row = row % side.rows();
-                let sample = side.read(row..row + 1, &mut part)?;
-                let place = |error: Error| {
-                    Error::Data(format!("in the {name} input, {}", error.offset_rows(row)))
-                };
-                sample.check(side.columns()).map_err(place)?;
-                buffer.extend_from_slice(sample.values());
-            }
-        }
+        *buffer = self.gather(&rows.collect::<Vec<_>>())?.into_values();
         Samples::new(buffer, self.columns())
+    }
+
+    fn gather(&self, rows: &[usize]) -> Result<Matrix> {
+        let side = |side: &dyn Recording, name: &str| {
+            let rows: Vec<usize> = rows.iter().map(|row| row % side.rows()).collect();
+            gather(side, &rows)
+                .map_err(|error| Error::Data(format!("in the {name} input, {error}")))
+        };
+        let (first, second) = (side(self.first, "first")?, side(self.second, "second")?);
+        let halves: Vec<&[f64]> =
+            first.iter().zip(second.iter()).flat_map(<[_; 2]>::from).collect();
+        Matrix::new(rows.len(), self.columns(), halves.concat())
     }
 }
 

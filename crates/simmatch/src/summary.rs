@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use simmatch_core::{DEAD_BELOW, Error, Matrix, Recording, Result, Samples, linalg};
+use simmatch_core::{DEAD_BELOW, Error, Recording, Result, Samples};
 use simmatch_metrics::{adjusted_rand_index, matched_accuracy, normalized_mutual_information};
 
 use crate::outliers::Screen;
-use crate::{Model, Principal, spread_sample};
+use crate::spectrum::Sums;
+use crate::{Model, Spectrum, spread_sample};
 
 /// The most outlier rows that are listed by number.
 const LISTED_OUTLIERS: usize = 1000;
@@ -25,19 +26,9 @@ pub struct Summary {
     pub features: usize,
     /// Outputs of the model.
     pub k: usize,
-    /// For `pca`, the variance along each component. Otherwise the variances, largest first, of
-    /// the best linear reconstruction of the samples from the outputs. All divide by T − 1.
-    pub explained_variance: Vec<f64>,
-    /// The sum of the variances of all features.
-    pub total_variance: f64,
-    /// The share of the total that the outputs explain.
-    pub captured_share: f64,
-    /// (λₖ − λₖ₊₁)/λₖ, for `pca`. Near 0, the data do not determine the last component.
-    pub eigengap: Option<f64>,
-    /// How many of the explained variances are above rounding error.
-    pub rank: usize,
-    /// (Σ λ)²/Σ λ² of the explained variances: how many of them matter.
-    pub effective_rank: f64,
+    /// The variance that the outputs explain.
+    #[serde(flatten)]
+    pub spectrum: Spectrum,
     /// Passes that the fit made.
     pub passes: u32,
     /// Whether learning had come to rest; `None` if that was not measured.
@@ -94,68 +85,6 @@ pub fn encode_labels(labels: &[String]) -> Vec<usize> {
     labels.iter().map(number).collect()
 }
 
-/// Sums about a point near the mean, from which covariances follow without cancelling.
-struct Sums {
-    origins: (Vec<f64>, Vec<f64>),
-    x: Vec<f64>,
-    y: Vec<f64>,
-    xx: f64,
-    yy: Matrix,
-    yx: Matrix,
-}
-
-impl Sums {
-    fn new(x: Samples<'_>, y: Samples<'_>) -> Self {
-        let (inputs, outputs) = (x.columns(), y.columns());
-        let (yy, yx) = (Matrix::zeros(outputs, outputs), Matrix::zeros(outputs, inputs));
-        Self {
-            origins: (linalg::mean(x), linalg::mean(y)),
-            x: vec![0.0; inputs],
-            y: vec![0.0; outputs],
-            xx: 0.0,
-            yy,
-            yx,
-        }
-    }
-
-    fn add(&mut self, x: Samples<'_>, y: Samples<'_>) {
-        let (x, y) = (linalg::centred(x, &self.origins.0), linalg::centred(y, &self.origins.1));
-        let ones = vec![1.0; x.rows()];
-        linalg::combine(&mut self.x, &ones, x.values());
-        linalg::combine(&mut self.y, &ones, y.values());
-        self.xx += linalg::dot(x.values(), x.values());
-        linalg::multiply_add(self.yy.view_mut(), 1.0, y.view().transpose(), y.view());
-        linalg::multiply_add(self.yx.view_mut(), 1.0, y.view().transpose(), x.view());
-    }
-
-    /// The explained variances, the total variance and each output's variance.
-    fn variances(mut self, rows: usize) -> Result<(Vec<f64>, f64, Vec<f64>)> {
-        let (count, per_degree) = (rows as f64, 1.0 / (rows.max(2) - 1) as f64);
-        for ((yy, yx), y) in self.yy.iter_mut().zip(self.yx.iter_mut()).zip(&self.y) {
-            linalg::add_scaled(yy, -y / count, &self.y);
-            linalg::add_scaled(yx, -y / count, &self.x);
-        }
-        let own = (0..self.y.len()).map(|at| (self.yy[(at, at)] * per_degree).max(0.0)).collect();
-        let whitened =
-            linalg::multiply(linalg::inverse_root(&self.yy, 1e-12)?.view(), self.yx.view());
-        let mut explained = linalg::eigen(&linalg::row_gram(whitened.samples()))?.values;
-        let noise = 1e-12 * explained[0];
-        explained
-            .iter_mut()
-            .for_each(|energy| *energy = if *energy > noise { *energy * per_degree } else { 0.0 });
-        Ok((
-            explained,
-            ((self.xx - linalg::dot(&self.x, &self.x) / count) * per_degree).max(0.0),
-            own,
-        ))
-    }
-}
-
-fn eigengap(principal: &Principal) -> Option<f64> {
-    let (last, next) = (*principal.variances.last()?, *principal.spare_variances.first()?);
-    (last > 0.0).then(|| (last - next) / last)
-}
-
 impl Summary {
     /// Transforms the recording, handing each block of outputs to `sink`, and sums up.
     pub fn new(
@@ -206,34 +135,23 @@ impl Summary {
         }
         let mut activity: Vec<f64> =
             active.iter().map(|count| *count as f64 / rows as f64).collect();
-        let (explained_variance, total_variance, output_variance) = match (pca, sums) {
-            (Some((principal, whiten)), _) => {
+        let (spectrum, output_variance) = match pca {
+            Some((principal, whiten)) => {
                 activity[principal.rank..].fill(0.0);
                 let own = principal
                     .variances
                     .iter()
                     .map(|variance| if whiten { f64::from(*variance > 0.0) } else { *variance });
-                (principal.variances.clone(), principal.total_variance, own.collect())
+                (Spectrum::of_pca(principal), own.collect())
             }
-            (None, sums) => sums.map_or(Ok(Default::default()), |sums| sums.variances(rows))?,
+            None => sums.expect("every other method keeps sums").variances(rows)?,
         };
-        let captured: f64 = explained_variance.iter().sum();
-        let shares = explained_variance.iter().map(|variance| (variance / captured).powi(2));
         Ok(Self {
             method: model.spec().method.clone(),
             samples: rows,
             features: shape.inputs,
             k: shape.outputs,
-            total_variance,
-            captured_share: if total_variance > 0.0 {
-                (captured / total_variance).min(1.0)
-            } else {
-                0.0
-            },
-            eigengap: pca.and_then(|(principal, _)| eigengap(principal)),
-            rank: explained_variance.iter().filter(|variance| **variance > 0.0).count(),
-            effective_rank: if captured > 0.0 { shares.sum::<f64>().recip() } else { 0.0 },
-            explained_variance,
+            spectrum,
             passes: record.passes,
             converged: record.converged,
             change: record.change,
@@ -256,7 +174,14 @@ impl Summary {
             let shown: Vec<String> = items.iter().take(10).map(usize::to_string).collect();
             shown.join(", ") + if items.len() > 10 { ", …" } else { "" }
         };
-        let Self { k, rank, outliers, unsettled_samples, clusters_in_use, .. } = self;
+        let Self {
+            k,
+            spectrum: Spectrum { rank, eigengap, .. },
+            outliers,
+            unsettled_samples,
+            clusters_in_use,
+            ..
+        } = self;
         let clusters = matches!(self.method.as_str(), "cluster" | "kmeans");
         let findings = [
             (
@@ -279,7 +204,7 @@ impl Summary {
                 format!("Dead outputs (counting from 0): {}.", list(&self.dead_neurons)),
             ),
             (
-                self.eigengap.is_some_and(|gap| gap < TIE),
+                eigengap.is_some_and(|gap| gap < TIE),
                 format!(
                     "Variances {k} and {} are tied, so the data do not determine the last component; another k avoids that.",
                     k + 1

@@ -4,7 +4,7 @@
 use rand::RngExt;
 use simmatch_core::linalg::{self, Eigen, dot, multiply};
 use simmatch_core::random::{self, Rng};
-use simmatch_core::{Matrix, Result};
+use simmatch_core::{Matrix, Result, interrupt};
 
 /// Vectors multiplied at once from a random start.
 const BLOCK: usize = 16;
@@ -53,6 +53,7 @@ pub(super) fn refine(
     let (mut basis, mut images) = (Matrix::zeros(0, size), Matrix::zeros(0, size));
     let mut next_check = if block.rows() >= k { k } else { k + BLOCK };
     loop {
+        interrupt::check()?;
         let image = apply(&block);
         let length = image.view().norm_l2();
         if !length.is_finite() {

@@ -4,8 +4,8 @@
 //! saves most of the slow drift. A run always ends with a plain step.
 
 use rayon::prelude::*;
-use simmatch_core::Matrix;
 use simmatch_core::linalg::{dot, squared_distance};
+use simmatch_core::{Matrix, interrupt};
 
 use super::points::{CHUNK, Nearest, Points, Scratch};
 use super::{KMeans, KMeansFit};
@@ -107,7 +107,7 @@ pub(super) fn run(settings: &KMeans, points: &Points, mut centres: Matrix) -> KM
                 clusters.count(points, row, old, -1.0);
             }
         }
-        if iterations == settings.max_iterations || converged {
+        if iterations == settings.max_iterations || converged || interrupt::check().is_err() {
             break;
         }
         let earlier = std::mem::replace(&mut means, clusters.centres(points, &centres));

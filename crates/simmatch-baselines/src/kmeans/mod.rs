@@ -6,7 +6,8 @@ mod seeding;
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{
-    BatchMethod, Encoder, Matrix, Report, Result, Samples, Shape, Snapshot, ensure, random,
+    BatchMethod, Encoder, Matrix, Report, Result, Samples, Shape, Snapshot, ensure, interrupt,
+    random,
 };
 
 use self::lloyd::Assignment;
@@ -73,7 +74,9 @@ impl BatchMethod for KMeans {
         let better = |best: KMeansFit, next: KMeansFit| {
             if next.inertia < best.inertia * (1.0 - 1e-10) { next } else { best }
         };
-        Ok((1..self.restarts).map(run).fold(run(0), better))
+        let runs = (1..self.restarts).take_while(|_| interrupt::check().is_ok());
+        let best = runs.map(run).fold(run(0), better);
+        interrupt::check().map(|()| best)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use simmatch_core::linalg::{self, add_scaled, dot};
 use simmatch_core::random::{self, Rng};
-use simmatch_core::{Matrix, Result, Samples};
+use simmatch_core::{Matrix, Result, Samples, interrupt};
 
 use super::{DictionaryUpdate, OlshausenField, OlshausenFieldFit};
 use crate::coding;
@@ -66,6 +66,7 @@ pub(super) fn learn(
         // Equal batches, so that no pass ends on a few samples that count as a whole batch.
         let size = count.div_ceil(count.div_ceil(settings.batch_size));
         for picks in random::permutation(count, rng).chunks(size) {
+            interrupt::check()?;
             let batch = training.batch(picks);
             y.resize(picks.len());
             fit.encode(dynamics, batch.samples(), y.values_mut())?;

@@ -4,7 +4,7 @@
 //! p = ‖yₜ‖² + Bᵢᵢ − 2o² − Kₜₜ,  q = Bᵢ·yₜ − Σₛ Kₜₛ Yₛᵢ − o³ − p o.
 
 use simmatch_core::linalg::{self, add_scaled, dot};
-use simmatch_core::{Matrix, Samples};
+use simmatch_core::{Matrix, Samples, interrupt};
 
 use super::{Factorisation, SymmetricNmf};
 
@@ -48,7 +48,7 @@ impl<'a> Target<'a> {
         }
         let (mut state, mut cost) = State::new(self, start);
         let (mut costs, mut converged) = (Vec::new(), false);
-        while costs.len() < settings.max_sweeps && !converged {
+        while costs.len() < settings.max_sweeps && !converged && interrupt::check().is_ok() {
             let gain: f64 = (0..self.rows.rows()).map(|sample| state.improve(self, sample)).sum();
             cost = (cost - gain).max(0.0);
             converged = gain <= settings.tolerance * cost + 1e-16;

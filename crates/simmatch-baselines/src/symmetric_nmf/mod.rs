@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use simmatch_core::{
     BatchMethod, Encoder, Error, Matrix, Nonnegative, Report, Result, Samples, Shape, Snapshot,
-    ensure, linalg, random,
+    ensure, interrupt, linalg, random,
 };
 
 use self::descent::Target;
@@ -85,7 +85,8 @@ impl SymmetricNmf {
         start.check(start.columns())?;
         let least = start.values().iter().copied().fold(0.0, f64::min);
         ensure(least >= 0.0, "start", least, "nonnegative in every entry")?;
-        Ok(SymmetricNmfFit::new(x, Target::of_samples(x).descend(self, start.to_matrix())))
+        let found = Target::of_samples(x).descend(self, start.to_matrix());
+        interrupt::check().map(|()| SymmetricNmfFit::new(x, found))
     }
 
     /// Factors a symmetric table of similarities (T × T) at O(T² k) a sweep.
@@ -125,6 +126,7 @@ impl SymmetricNmf {
                     .min_by(|a, b| a.cost.total_cmp(&b.cost))
             },
         );
+        interrupt::check()?;
         // Starts that reach one minimum tie to about the tolerance; k-means' order then stands.
         let clearly_lower = first.cost * (1.0 - self.tolerance);
         Ok(other.filter(|other| other.cost < clearly_lower).unwrap_or(first))

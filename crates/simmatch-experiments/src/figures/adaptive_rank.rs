@@ -48,22 +48,45 @@ fn output_eigenvalues(model: &Model, roots: &Matrix) -> Result<Vec<f64>> {
 }
 
 fn roots(spectrum: &[f64], basis: &Matrix) -> Matrix {
-    Matrix::from_fn(basis.rows(), basis.columns(), |row, column| spectrum[row].sqrt() * basis[(row, column)])
+    Matrix::from_fn(basis.rows(), basis.columns(), |row, column| {
+        spectrum[row].sqrt() * basis[(row, column)]
+    })
 }
 
-fn follow_rank(job: &Job<'_>, changing: &Changing, entrant: &Entrant, inputs: usize, seen: &mut Observations) -> Result<()> {
+fn follow_rank(
+    job: &Job<'_>,
+    changing: &Changing,
+    entrant: &Entrant,
+    inputs: usize,
+    seen: &mut Observations,
+) -> Result<()> {
     crate::job::check_size(changing.stretch, inputs)?;
-    let forgetful = Entrant { name: entrant.name.clone(), spec: entrant.spec.clone().with("forget", changing.forget) };
-    let (mut model, mut rng, mut done) = (forgetful.untrained(job, inputs)?, job.rng("changing"), 0);
+    let forgetful = Entrant {
+        name: entrant.name.clone(),
+        spec: entrant.spec.clone().with("forget", changing.forget),
+    };
+    let (mut model, mut rng, mut done) =
+        (forgetful.untrained(job, inputs)?, job.rng("changing"), 0);
     let (basis, mut worst) = (simmatch::random::orthonormal(inputs, inputs, &mut rng), 0.0_f64);
     for rank in &changing.ranks {
-        let roots = roots(&(0..inputs).map(|at| if at < *rank { changing.strong } else { changing.weak }).collect::<Vec<_>>(), &basis);
-        let x = linalg::multiply(simmatch::random::gaussian(changing.stretch, inputs, &mut rng).view(), roots.view());
+        let roots = roots(
+            &(0..inputs)
+                .map(|at| if at < *rank { changing.strong } else { changing.weak })
+                .collect::<Vec<_>>(),
+            &basis,
+        );
+        let x = linalg::multiply(
+            simmatch::random::gaussian(changing.stretch, inputs, &mut rng).view(),
+            roots.view(),
+        );
         let mut found = 0.0;
         for block in x.samples().blocks(changing.stretch.div_ceil(40)) {
             model.partial_fit(block)?;
             done += block.rows();
-            found = output_eigenvalues(&model, &roots)?.iter().filter(|value| **value > 0.5 * THRESHOLD).count() as f64;
+            found = output_eigenvalues(&model, &roots)?
+                .iter()
+                .filter(|value| **value > 0.5 * THRESHOLD)
+                .count() as f64;
             seen.add(&entrant.name, "rank", done as f64, found);
             seen.add("theory", "rank", done as f64, *rank as f64);
         }
@@ -75,7 +98,8 @@ fn follow_rank(job: &Job<'_>, changing: &Changing, entrant: &Entrant, inputs: us
 
 pub fn run(job: &Job<'_>) -> Result<Observations> {
     let (settings, mut seen): (Settings, _) = (job.settings()?, Observations::default());
-    let (problem, mut spectrum) = (settings.data.draw(job, settings.samples, &mut seen)?, settings.data.spectrum());
+    let (problem, mut spectrum) =
+        (settings.data.draw(job, settings.samples, &mut seen)?, settings.data.spectrum());
     ensure(!spectrum.is_empty(), "data.source", "not Gaussian", "\"gaussian\"")?;
     spectrum.sort_by(|a, b| b.total_cmp(a));
     let roots = roots(&spectrum, &problem.optimum(problem.inputs, settings.samples)?);

@@ -25,8 +25,13 @@ struct Settings {
 
 /// The median R² and spread, the share of good filters, and the distribution of R².
 pub fn add_gabor_scores(name: &str, pictures: &Matrix, seen: &mut Observations) -> Result<()> {
-    let fits: Vec<GaborFit> = pictures.iter().map(|filter| fit_gabor(filter, filter.len().isqrt())).collect::<Result<_>>()?;
-    let share = |holds: &dyn Fn(&GaborFit) -> bool| fits.iter().filter(|fit| holds(fit)).count() as f64 / fits.len() as f64;
+    let fits: Vec<GaborFit> = pictures
+        .iter()
+        .map(|filter| fit_gabor(filter, filter.len().isqrt()))
+        .collect::<Result<_>>()?;
+    let share = |holds: &dyn Fn(&GaborFit) -> bool| {
+        fits.iter().filter(|fit| holds(fit)).count() as f64 / fits.len() as f64
+    };
     let median = |of: fn(&GaborFit) -> f64| quantile(&fits.iter().map(of).collect::<Vec<_>>(), 0.5);
     seen.add(name, "r2", 0.0, median(|fit| fit.r_squared)?);
     seen.add(name, "spread", 0.0, median(|fit| fit.spread)?);
@@ -43,9 +48,15 @@ fn add_activity(name: &str, y: Samples<'_>, seen: &mut Observations) -> Result<(
     let (mut counts, total) = ([0.0; 16], y.values().len() as f64);
     let size = (linalg::dot(y.values(), y.values()) / total).sqrt();
     for y in y.values() {
-        counts.get_mut((y.abs() / size).round() as usize).into_iter().for_each(|count| *count += 1.0);
+        counts
+            .get_mut((y.abs() / size).round() as usize)
+            .into_iter()
+            .for_each(|count| *count += 1.0);
     }
-    counts.iter().enumerate().for_each(|(bin, count)| seen.add(name, "histogram", bin as f64, count / total));
+    counts
+        .iter()
+        .enumerate()
+        .for_each(|(bin, count)| seen.add(name, "histogram", bin as f64, count / total));
     Ok(())
 }
 
@@ -56,11 +67,21 @@ fn add_lateral_weights(name: &str, model: &Model, seen: &mut Observations) {
     linalg::normalise_rows(&mut unit);
     let (overlaps, neurons) = (linalg::row_gram(unit.samples()), unit.rows());
     let pairs = (0..neurons * neurons).filter(|at| at % (neurons + 1) != 0);
-    let pairs: Vec<[f64; 2]> = pairs.map(|at| [overlaps.values()[at], weights.lateral.values()[at]]).collect();
+    let pairs: Vec<[f64; 2]> =
+        pairs.map(|at| [overlaps.values()[at], weights.lateral.values()[at]]).collect();
     for bin in -4..=4 {
-        let inside: Vec<f64> = pairs.iter().filter(|pair| (10.0 * pair[0]).round() == f64::from(bin)).map(|pair| pair[1]).collect();
+        let inside: Vec<f64> = pairs
+            .iter()
+            .filter(|pair| (10.0 * pair[0]).round() == f64::from(bin))
+            .map(|pair| pair[1])
+            .collect();
         if !inside.is_empty() {
-            seen.add(name, "lateral", f64::from(bin) / 10.0, inside.iter().sum::<f64>() / inside.len() as f64);
+            seen.add(
+                name,
+                "lateral",
+                f64::from(bin) / 10.0,
+                inside.iter().sum::<f64>() / inside.len() as f64,
+            );
         }
     }
     if !pairs.is_empty() {
@@ -72,13 +93,18 @@ fn add_lateral_weights(name: &str, model: &Model, seen: &mut Observations) {
 pub fn run(job: &Job<'_>) -> Result<Observations> {
     let (settings, mut seen): (Settings, _) = (job.settings()?, Observations::default());
     let entrants = settings.methods.entrants(job, settings.k, false)?;
-    let mut patches = WhitePatches::new(job, settings.side, settings.dimensions, settings.patches, &mut seen)?;
+    let mut patches =
+        WhitePatches::new(job, settings.side, settings.dimensions, settings.patches, &mut seen)?;
     for entrant in &entrants {
         let (name, x) = (&entrant.name, patches.x.samples());
         let model = entrant.fit(job, x, Some(1))?;
         let mut pictures = patches.as_pictures(&model.components()?);
         add_gabor_scores(name, &pictures, &mut seen)?;
-        add_activity(name, model.transform(x.slice(0..SURVEYED.min(x.rows())))?.samples(), &mut seen)?;
+        add_activity(
+            name,
+            model.transform(x.slice(0..SURVEYED.min(x.rows())))?.samples(),
+            &mut seen,
+        )?;
         add_lateral_weights(name, &model, &mut seen);
         if job.is_first() {
             pictures.resize(settings.shown.clamp(1, settings.k));

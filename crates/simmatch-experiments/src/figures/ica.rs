@@ -25,7 +25,8 @@ fn sources(side: usize, seen: &mut Observations) -> Result<Matrix> {
         let block = |at: usize| at * full / side..(at + 1) * full / side;
         for (at, value) in square.values_mut().iter_mut().enumerate() {
             let (rows, columns) = (block(at / side), block(at % side));
-            let sum: f64 = rows.clone().flat_map(|row| &pixels.row(top + row)[left..][columns.clone()]).sum();
+            let sum: f64 =
+                rows.clone().flat_map(|row| &pixels.row(top + row)[left..][columns.clone()]).sum();
             *value = sum / (rows.len() * columns.len()) as f64;
         }
         let darkest = square.values().iter().copied().fold(f64::MAX, f64::min);
@@ -54,14 +55,18 @@ pub fn run(job: &Job<'_>) -> Result<Observations> {
     let mut seen = study::run_with(job, table)?;
 
     let (sources, mut rng) = (sources(settings.side, &mut seen)?, job.rng("mixing"));
-    let mixing = Matrix::from_fn(3, 3, |row, column| rng.random_range(0.6..1.0) + 0.6 * f64::from(row == column));
+    let mixing = Matrix::from_fn(3, 3, |row, column| {
+        rng.random_range(0.6..1.0) + 0.6 * f64::from(row == column)
+    });
     let x = linalg::multiply(sources.view(), mixing.view());
     for entrant in settings.methods.entrants(job, 3, true)? {
         let y = entrant.outputs(job, x.samples())?;
         seen.add(&entrant.name, "photographs", 0.0, sinr(y.samples(), sources.samples())?);
         if job.is_first() {
             let matches = match_sources(y.samples(), sources.samples())?;
-            let matched = Matrix::from_fn(y.rows(), 3, |row, source| y[(row, matches[source].output)] * matches[source].correlation.signum());
+            let matched = Matrix::from_fn(y.rows(), 3, |row, source| {
+                y[(row, matches[source].output)] * matches[source].correlation.signum()
+            });
             seen.picture(&entrant.name, pictures(&matched));
         }
     }

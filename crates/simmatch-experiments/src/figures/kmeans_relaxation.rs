@@ -39,14 +39,29 @@ fn indicator(x: Samples<'_>, labels: &[usize], clusters: usize) -> (Matrix, f64)
 /// Gives each indicator the height that matches the similarities best, for a fair comparison.
 fn best_scaled(x: Samples<'_>, y: &Matrix) -> Matrix {
     let sums = linalg::multiply(y.view().transpose(), x.view());
-    Matrix::from_fn(y.rows(), y.columns(), |row, cluster| y[(row, cluster)] * linalg::dot(sums.row(cluster), sums.row(cluster)).sqrt())
+    Matrix::from_fn(y.rows(), y.columns(), |row, cluster| {
+        y[(row, cluster)] * linalg::dot(sums.row(cluster), sums.row(cluster)).sqrt()
+    })
 }
 
-fn add_identity(job: &Job<'_>, x: Samples<'_>, best: &[usize], clusters: usize, seen: &mut Observations) -> Result<()> {
+fn add_identity(
+    job: &Job<'_>,
+    x: Samples<'_>,
+    best: &[usize],
+    clusters: usize,
+    seen: &mut Observations,
+) -> Result<()> {
     let (scatter, mut rng, mut worst) = (linalg::gram(x), job.rng("labellings"), 0.0_f64);
-    let constant = linalg::dot(scatter.values(), scatter.values()) - 2.0 * linalg::dot(x.values(), x.values());
+    let constant =
+        linalg::dot(scatter.values(), scatter.values()) - 2.0 * linalg::dot(x.values(), x.values());
     for step in 0..=20 {
-        let spoil = |label: &usize| if rng.random_bool(f64::from(step) / 25.0) { rng.random_range(0..clusters) } else { *label };
+        let spoil = |label: &usize| {
+            if rng.random_bool(f64::from(step) / 25.0) {
+                rng.random_range(0..clusters)
+            } else {
+                *label
+            }
+        };
         let (y, error) = indicator(x, &best.iter().map(spoil).collect::<Vec<_>>(), clusters);
         let cost = strain(x, y.samples())? * (x.rows() as f64).powi(2) - constant;
         let predicted = linalg::dot(y.values(), y.values()) + 2.0 * error;
@@ -62,10 +77,19 @@ fn add_identity(job: &Job<'_>, x: Samples<'_>, best: &[usize], clusters: usize, 
 
 pub fn run(job: &Job<'_>) -> Result<Observations> {
     let (settings, mut seen): (Settings, _) = (job.settings()?, Observations::default());
-    ensure(settings.spreads.contains(&settings.shown), "shown", settings.shown, "one of `spreads`")?;
+    ensure(
+        settings.spreads.contains(&settings.shown),
+        "shown",
+        settings.shown,
+        "one of `spreads`",
+    )?;
     let clusters = settings.centres.len();
     for spread in settings.spreads {
-        let problem = Source::Clusters { centres: settings.centres.clone(), spread }.draw(job, settings.samples, &mut seen)?;
+        let problem = Source::Clusters { centres: settings.centres.clone(), spread }.draw(
+            job,
+            settings.samples,
+            &mut seen,
+        )?;
         let (mut order, last) = ((0..settings.samples).collect::<Vec<_>>(), problem.inputs - 1);
         let angle = |row: &usize| problem.x[(*row, last)].atan2(problem.x[(*row, 0)]);
         order.sort_by(|a, b| angle(a).total_cmp(&angle(b)));

@@ -44,9 +44,15 @@ const BUILT_IN: &[(&str, &str, Procedure)] = built_in! {
 };
 
 pub fn built_in(id: &str) -> Result<Experiment> {
-    let Some((id, text, procedure)) = BUILT_IN.iter().find(|entry| entry.0.eq_ignore_ascii_case(id)) else {
+    let Some((id, text, procedure)) =
+        BUILT_IN.iter().find(|entry| entry.0.eq_ignore_ascii_case(id))
+    else {
         let commands = ["all", "list", "verify", "run", "collect", "draw"];
-        return Err(Error::unknown("experiment or command", id, BUILT_IN.iter().map(|entry| entry.0).chain(commands)));
+        return Err(Error::unknown(
+            "experiment or command",
+            id,
+            BUILT_IN.iter().map(|entry| entry.0).chain(commands),
+        ));
     };
     Ok(Experiment { cited: true, ..Experiment::parse(id, text, *procedure)? })
 }

@@ -26,8 +26,14 @@ struct Settings {
 /// Negative eigenvalues, which no points can produce, are dropped.
 fn embed(job: &Job<'_>, settings: &Settings, seen: &mut Observations) -> Result<Matrix> {
     let variable = Some(settings.variable.clone()).filter(|name| !name.is_empty());
-    let loaded = job.load(&settings.rdm, &simmatch_io::Options { variable, ..Default::default() }, seen)?;
-    let unfit = |cause: String| Error::Data(format!("{}: {cause}; `rdm` must be a square, symmetric matrix of dissimilarities with a zero diagonal", settings.rdm));
+    let loaded =
+        job.load(&settings.rdm, &simmatch_io::Options { variable, ..Default::default() }, seen)?;
+    let unfit = |cause: String| {
+        Error::Data(format!(
+            "{}: {cause}; `rdm` must be a square, symmetric matrix of dissimilarities with a zero diagonal",
+            settings.rdm
+        ))
+    };
     let (rdm, size) = (&loaded.x, linalg::dot(loaded.x.values(), loaded.x.values()));
     let similarities = double_centre(rdm).map_err(|error| unfit(error.to_string()))?;
     if (0..rdm.rows()).map(|at| rdm[(at, at)].powi(2)).sum::<f64>() > 1e-9 * size {
@@ -41,7 +47,9 @@ fn embed(job: &Job<'_>, settings: &Settings, seen: &mut Observations) -> Result<
     if rank == 0 {
         return Err(unfit("all its entries are zero".into()));
     }
-    Ok(Matrix::from_fn(vectors.columns(), rank, |item, axis| values[axis].sqrt() * vectors[(axis, item)]))
+    Ok(Matrix::from_fn(vectors.columns(), rank, |item, axis| {
+        values[axis].sqrt() * vectors[(axis, item)]
+    }))
 }
 
 pub fn run(job: &Job<'_>) -> Result<Observations> {
@@ -49,7 +57,9 @@ pub fn run(job: &Job<'_>) -> Result<Observations> {
     let (x, compared): (Matrix, Vec<usize>) = if settings.rdm.is_empty() {
         ensure(settings.each > 0, "each", settings.each, "at least 1")?;
         let (x, labels) = data::digits(&mut seen)?;
-        let of_class = |class: usize| labels.iter().enumerate().filter(move |(_, label)| **label == class).map(|(row, _)| row);
+        let of_class = |class: usize| {
+            labels.iter().enumerate().filter(move |(_, label)| **label == class).map(|(row, _)| row)
+        };
         (data::centred(&x), (0..10).flat_map(|class| of_class(class).take(settings.each)).collect())
     } else {
         let x = embed(job, &settings, &mut seen)?;
@@ -58,14 +68,20 @@ pub fn run(job: &Job<'_>) -> Result<Observations> {
     };
     let inputs = x.samples().select(&compared);
     let input_similarities = similarity_matrix(inputs.samples())?;
-    let mut sizes: Vec<usize> = settings.sizes.iter().chain([&settings.shown]).map(|k| x.columns().min(*k)).collect();
+    let mut sizes: Vec<usize> =
+        settings.sizes.iter().chain([&settings.shown]).map(|k| x.columns().min(*k)).collect();
     sizes.sort_unstable();
     sizes.dedup();
     for k in sizes {
         for entrant in settings.methods.entrants(job, k, false)? {
             let y = entrant.fit(job, x.samples(), None)?.transform(inputs.samples())?;
             let similarities = similarity_matrix(y.samples())?;
-            seen.add(&entrant.name, "spearman", k as f64, rdm_spearman(&input_similarities, &similarities)?);
+            seen.add(
+                &entrant.name,
+                "spearman",
+                k as f64,
+                rdm_spearman(&input_similarities, &similarities)?,
+            );
             seen.add(&entrant.name, "cka", k as f64, linear_cka(inputs.samples(), y.samples())?);
             if job.is_first() && k == x.columns().min(settings.shown) {
                 seen.picture(&entrant.name, similarities);

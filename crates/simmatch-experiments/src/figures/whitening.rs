@@ -25,17 +25,27 @@ struct Boundary {
 /// has the right covariance and no sampling noise to blur the boundary.
 fn converges(boundary: &Boundary, ratio: f64, tau: f64, seed: u64) -> Result<bool> {
     let spectrum = [ratio, 1.0, WEAK];
-    let x = Matrix::from_fn(300, 3, |row, column| f64::from(row % 3 == column) * (3.0 * spectrum[column]).sqrt());
-    let options = Options { schedule: Schedule::constant(boundary.rate), tau, power: Some(1.0), ..Whitening::options() };
-    let mut network = Network::with_options(Whitening { adaptive: false }, options, Shape::new(3, 2), seed)?;
-    let optimum = Matrix::from_fn(2, 3, |row, column| f64::from(row == column) / spectrum[row].sqrt());
+    let x = Matrix::from_fn(300, 3, |row, column| {
+        f64::from(row % 3 == column) * (3.0 * spectrum[column]).sqrt()
+    });
+    let options = Options {
+        schedule: Schedule::constant(boundary.rate),
+        tau,
+        power: Some(1.0),
+        ..Whitening::options()
+    };
+    let mut network =
+        Network::with_options(Whitening { adaptive: false }, options, Shape::new(3, 2), seed)?;
+    let optimum =
+        Matrix::from_fn(2, 3, |row, column| f64::from(row == column) / spectrum[row].sqrt());
     let (rounds, mut worst) = (boundary.cycles.div_ceil(100), 0.0_f64);
     for round in 0..rounds {
         if network.absorb(x.samples()).is_err() {
             return Ok(false);
         }
         if 10 * (round + 1) > 9 * rounds {
-            worst = worst.max(subspace_error(&network.components(), &optimum).unwrap_or(f64::INFINITY));
+            worst =
+                worst.max(subspace_error(&network.components(), &optimum).unwrap_or(f64::INFINITY));
         }
     }
     Ok(worst < 0.01 / ratio)
@@ -52,14 +62,25 @@ pub fn run(job: &Job<'_>) -> Result<Observations> {
         let (mut stable, mut unstable) = (0.02_f64, 5.0);
         for _ in 0..BISECTIONS {
             let tau = (stable * unstable).sqrt();
-            *(if converges(&boundary, ratio, tau, job.seed)? { &mut stable } else { &mut unstable }) = tau;
+            *(if converges(&boundary, ratio, tau, job.seed)? {
+                &mut stable
+            } else {
+                &mut unstable
+            }) = tau;
         }
-        let (measured, predicted) = ((stable * unstable).sqrt(), Whitening::stable_tau(&[ratio, 1.0]));
+        let (measured, predicted) =
+            ((stable * unstable).sqrt(), Whitening::stable_tau(&[ratio, 1.0]));
         seen.add("measured", "boundary", ratio, measured);
         worst = worst.max((measured / predicted - 1.0).abs());
     }
-    let (least, most) = boundary.ratios.iter().fold((f64::MAX, 1.0), |(least, most), ratio| (ratio.min(least), ratio.max(most)));
-    for ratio in (0..=40).map(|step| least + (most - least) * f64::from(step) / 40.0).filter(|_| least <= most) {
+    let (least, most) = boundary
+        .ratios
+        .iter()
+        .fold((f64::MAX, 1.0), |(least, most), ratio| (ratio.min(least), ratio.max(most)));
+    for ratio in (0..=40)
+        .map(|step| least + (most - least) * f64::from(step) / 40.0)
+        .filter(|_| least <= most)
+    {
         seen.add("theory", "boundary", ratio, Whitening::stable_tau(&[ratio, 1.0]));
     }
     seen.add("measured", "boundary-error", 0.0, worst);

@@ -38,7 +38,9 @@ SVG and PDF, 180 mm wide; its numbers; a LaTeX table; and a manifest. The papers
 
 fn section(manifest: &Manifest) -> String {
     let Manifest { id, title, caption, follows, seeds, .. } = manifest;
-    let line = |verdict: &crate::claims::Verdict| format!("| {} | {} |\n", verdict.claim.text, verdict.cells().join(" | "));
+    let line = |verdict: &crate::claims::Verdict| {
+        format!("| {} | {} |\n", verdict.claim.text, verdict.cells().join(" | "))
+    };
     format!(
         "\n## {id}\n\n![{title}]({id}/{id}.png)\n\n**{title}.** {caption}\n\nFollows: {follows}. Repeats: {}.\n\
          [PDF]({id}/{id}.pdf), [numbers]({id}/data.csv), [table]({id}/table.tex), [manifest]({id}/manifest.json).\n\n\
@@ -51,12 +53,20 @@ fn section(manifest: &Manifest) -> String {
 
 /// The page for the cited results that are in `root`.
 pub fn gallery(root: &Path) -> Result<String> {
-    let stored = crate::figures::all()?.into_iter().filter_map(|experiment| Manifest::read(&root.join(experiment.id)).ok());
+    let stored = crate::figures::all()?
+        .into_iter()
+        .filter_map(|experiment| Manifest::read(&root.join(experiment.id)).ok());
     let manifests: Vec<Manifest> = stored.filter(|manifest| manifest.cited).collect();
     let mut page = INTRODUCTION.to_owned();
     for (number, conclusion) in (1..).zip(CONCLUSIONS) {
-        let tests = |manifest: &&Manifest| manifest.claims.iter().any(|verdict| verdict.claim.conclusion == Some(number));
-        let links: Vec<String> = manifests.iter().filter(tests).map(|manifest| format!("[{0}](#{0})", manifest.id)).collect();
+        let tests = |manifest: &&Manifest| {
+            manifest.claims.iter().any(|verdict| verdict.claim.conclusion == Some(number))
+        };
+        let links: Vec<String> = manifests
+            .iter()
+            .filter(tests)
+            .map(|manifest| format!("[{0}](#{0})", manifest.id))
+            .collect();
         page += &format!("| {conclusion} | {} |\n", links.join(", "));
     }
     Ok(page + &manifests.iter().map(section).collect::<String>())
@@ -66,7 +76,14 @@ pub fn gallery(root: &Path) -> Result<String> {
 mod tests {
     #[test]
     fn every_conclusion_has_a_claim() {
-        let claims: Vec<_> = crate::figures::all().unwrap().into_iter().flat_map(|one| one.description.claim).collect();
-        assert!((1..=super::CONCLUSIONS.len()).all(|number| claims.iter().any(|claim| claim.conclusion == Some(number))));
+        let claims: Vec<_> = crate::figures::all()
+            .unwrap()
+            .into_iter()
+            .flat_map(|one| one.description.claim)
+            .collect();
+        assert!(
+            (1..=super::CONCLUSIONS.len())
+                .all(|number| claims.iter().any(|claim| claim.conclusion == Some(number)))
+        );
     }
 }

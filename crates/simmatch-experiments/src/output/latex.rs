@@ -34,17 +34,26 @@ fn escaped(text: &str) -> String {
 }
 
 fn tabular(columns: &str, lines: &[Vec<String>]) -> String {
-    let line = |cells: &Vec<String>| cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" & ") + " \\\\\n";
+    let line = |cells: &Vec<String>| {
+        cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" & ") + " \\\\\n"
+    };
     let body: String = lines[1..].iter().map(line).collect();
-    format!("\\begin{{tabular}}{{{columns}}}\n\\toprule\n{}\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n", line(&lines[0]))
+    format!(
+        "\\begin{{tabular}}{{{columns}}}\n\\toprule\n{}\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n",
+        line(&lines[0])
+    )
 }
 
 /// Each method's last median and quartiles for the chosen metrics; failing those, the claims;
 /// failing those too, every metric.
 pub fn table(description: &Description, rows: &[Row], verdicts: &[Verdict]) -> String {
     if description.table.is_empty() && !verdicts.is_empty() {
-        let mut lines = vec![["Claim", "Median [quartiles]", "Worst", "Required", "Held"].map(String::from).to_vec()];
-        lines.extend(verdicts.iter().map(|verdict| [verdict.claim.text.clone()].into_iter().chain(verdict.cells()).collect()));
+        let mut lines = vec![
+            ["Claim", "Median [quartiles]", "Worst", "Required", "Held"].map(String::from).to_vec(),
+        ];
+        lines.extend(verdicts.iter().map(|verdict| {
+            [verdict.claim.text.clone()].into_iter().chain(verdict.cells()).collect()
+        }));
         return tabular("p{0.33\\linewidth}rrrl", &lines);
     }
     let distinct = |names: &mut dyn Iterator<Item = &String>| {
@@ -53,15 +62,30 @@ pub fn table(description: &Description, rows: &[Row], verdicts: &[Verdict]) -> S
             seen
         })
     };
-    let metrics = if description.table.is_empty() { distinct(&mut rows.iter().map(|row| &row.metric)) } else { description.table.clone() };
+    let metrics = if description.table.is_empty() {
+        distinct(&mut rows.iter().map(|row| &row.metric))
+    } else {
+        description.table.clone()
+    };
     let heading = metrics.iter().map(|metric| description.label(metric).to_owned());
     let mut lines = vec![["Method".to_owned()].into_iter().chain(heading).collect()];
-    for method in distinct(&mut rows.iter().filter(|row| metrics.contains(&row.metric)).map(|row| &row.method)) {
+    for method in distinct(
+        &mut rows.iter().filter(|row| metrics.contains(&row.metric)).map(|row| &row.method),
+    ) {
         let last = |metric: &String| {
-            let quartiles = rows.iter().rfind(|row| row.method == method && row.metric == *metric).map(|row| row.quartiles.map(short));
-            quartiles.map_or_else(String::new, |[low, median, high]| format!("{median} [{low}, {high}]"))
+            let quartiles = rows
+                .iter()
+                .rfind(|row| row.method == method && row.metric == *metric)
+                .map(|row| row.quartiles.map(short));
+            quartiles
+                .map_or_else(String::new, |[low, median, high]| format!("{median} [{low}, {high}]"))
         };
-        lines.push([description.label(&method).to_owned()].into_iter().chain(metrics.iter().map(last)).collect());
+        lines.push(
+            [description.label(&method).to_owned()]
+                .into_iter()
+                .chain(metrics.iter().map(last))
+                .collect(),
+        );
     }
     tabular(&format!("l{}", "r".repeat(metrics.len())), &lines)
 }

@@ -46,13 +46,16 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn make_folder(folder: &Path) -> Result<()> {
-    std::fs::create_dir_all(folder).map_err(|cause| Error::Data(format!("{}: {cause}; choose another --out", folder.display())))
+    std::fs::create_dir_all(folder).map_err(|cause| {
+        Error::Data(format!("{}: {cause}; choose another --out", folder.display()))
+    })
 }
 
 impl Manifest {
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join("manifest.json");
-        serde_json::from_slice(&read(&path)?).map_err(|cause| Error::Data(format!("{}: {cause}", path.display())))
+        serde_json::from_slice(&read(&path)?)
+            .map_err(|cause| Error::Data(format!("{}: {cause}", path.display())))
     }
 
     /// Notes the hash of each named file, which must already be in the folder, and saves.
@@ -60,7 +63,10 @@ impl Manifest {
         for name in files {
             self.outputs.insert(name.clone(), sha256(read(&folder.join(name))?));
         }
-        write_file(folder.join("manifest.json"), serde_json::to_string_pretty(&self).expect("a manifest is plain data") + "\n")
+        write_file(
+            folder.join("manifest.json"),
+            serde_json::to_string_pretty(&self).expect("a manifest is plain data") + "\n",
+        )
     }
 }
 
@@ -73,13 +79,21 @@ pub fn read_numbers(folder: &Path) -> Result<(Vec<Row>, Pictures)> {
     let mut pictures = Pictures::new();
     for file in Manifest::read(folder).map(|manifest| manifest.outputs).unwrap_or_default().keys() {
         if let Some(name) = file.strip_suffix(".npy") {
-            pictures.insert(name.to_owned(), simmatch_io::open(folder.join(file), &Default::default())?.load()?);
+            pictures.insert(
+                name.to_owned(),
+                simmatch_io::open(folder.join(file), &Default::default())?.load()?,
+            );
         }
     }
     Ok((table::from_csv("data.csv", &read(&folder.join("data.csv"))?)?, pictures))
 }
 
-fn write_figure(experiment: &Experiment, rows: &[Row], pictures: &Pictures, folder: &Path) -> Result<Vec<String>> {
+fn write_figure(
+    experiment: &Experiment,
+    rows: &[Row],
+    pictures: &Pictures,
+    folder: &Path,
+) -> Result<Vec<String>> {
     let svg = simmatch_plot::figure(&panels::panels(experiment, rows, pictures))?;
     let save = |(extension, bytes): (&str, Vec<u8>)| {
         let name = format!("{}.{extension}", experiment.id);
@@ -106,11 +120,22 @@ pub struct Outcome {
 impl Outcome {
     pub fn new(experiment: &Experiment, jobs: &[Observations]) -> Result<Self> {
         let repeats = experiment.repeats()?;
-        let file_name = |name: &str| name.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
+        let file_name = |name: &str| {
+            name.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_")
+        };
         Ok(Self {
             rows: table::summarise(jobs)?,
-            pictures: jobs.iter().flat_map(|job| &job.pictures).map(|(name, values)| (file_name(name), values.clone())).collect(),
-            verdicts: experiment.description.claim.iter().map(|claim| claim.judge(jobs, repeats)).collect::<Result<_>>()?,
+            pictures: jobs
+                .iter()
+                .flat_map(|job| &job.pictures)
+                .map(|(name, values)| (file_name(name), values.clone()))
+                .collect(),
+            verdicts: experiment
+                .description
+                .claim
+                .iter()
+                .map(|claim| claim.judge(jobs, repeats))
+                .collect::<Result<_>>()?,
             inputs: jobs.iter().flat_map(|job| job.inputs.clone()).collect(),
         })
     }
@@ -135,8 +160,14 @@ impl Outcome {
 
     pub fn write(&self, experiment: &Experiment, folder: &Path) -> Result<()> {
         make_folder(folder)?;
-        write_file(folder.join("data.csv"), table::to_csv(&self.rows, &crate::study::position_name(&experiment.settings)))?;
-        write_file(folder.join("table.tex"), latex::table(&experiment.description, &self.rows, &self.verdicts))?;
+        write_file(
+            folder.join("data.csv"),
+            table::to_csv(&self.rows, &crate::study::position_name(&experiment.settings)),
+        )?;
+        write_file(
+            folder.join("table.tex"),
+            latex::table(&experiment.description, &self.rows, &self.verdicts),
+        )?;
         let mut files = write_figure(experiment, &self.rows, &self.pictures, folder)?;
         files.extend(["data.csv".into(), "table.tex".into()]);
         for (name, values) in &self.pictures {

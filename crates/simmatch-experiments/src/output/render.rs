@@ -14,15 +14,24 @@ fn raster(tree: &usvg::Tree) -> Result<Vec<u8>> {
     let width = (WIDTH_MM / 25.4 * DOTS_PER_INCH).round() as u32;
     let zoom = width as f32 / tree.size().width();
     let height = (zoom * tree.size().height()).floor() as u32;
-    let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or_else(|| failed("it has no size"))?;
+    let mut pixels =
+        tiny_skia::Pixmap::new(width, height).ok_or_else(|| failed("it has no size"))?;
     pixels.fill(tiny_skia::Color::WHITE);
     resvg::render(tree, tiny_skia::Transform::from_scale(zoom, zoom), &mut pixels.as_mut());
-    let opaque: Vec<u8> = pixels.data().chunks_exact(4).flat_map(|pixel| [pixel[0], pixel[1], pixel[2]]).collect();
+    let opaque: Vec<u8> =
+        pixels.data().chunks_exact(4).flat_map(|pixel| [pixel[0], pixel[1], pixel[2]]).collect();
     let (mut file, per_metre) = (Vec::new(), (DOTS_PER_INCH / 0.0254).round() as u32);
     let mut encoder = png::Encoder::new(&mut file, width, height);
     encoder.set_color(png::ColorType::Rgb);
-    encoder.set_pixel_dims(Some(png::PixelDimensions { xppu: per_metre, yppu: per_metre, unit: png::Unit::Meter }));
-    encoder.write_header().and_then(|mut writer| writer.write_image_data(&opaque)).map_err(failed)?;
+    encoder.set_pixel_dims(Some(png::PixelDimensions {
+        xppu: per_metre,
+        yppu: per_metre,
+        unit: png::Unit::Meter,
+    }));
+    encoder
+        .write_header()
+        .and_then(|mut writer| writer.write_image_data(&opaque))
+        .map_err(failed)?;
     Ok(file)
 }
 
@@ -33,8 +42,14 @@ pub fn formats(svg: &str) -> Result<[(&'static str, Vec<u8>); 3]> {
         options.fontdb_mut().load_font_data(font.to_vec());
     }
     let tree = usvg::Tree::from_str(svg, &options).map_err(failed)?;
-    let outlined = tree.to_string(&usvg::WriteOptions { coordinates_precision: 1, indent: usvg::Indent::None, ..Default::default() });
+    let outlined = tree.to_string(&usvg::WriteOptions {
+        coordinates_precision: 1,
+        indent: usvg::Indent::None,
+        ..Default::default()
+    });
     let shapes = usvg::Tree::from_str(&outlined, &options).map_err(failed)?;
-    let pdf = svg2pdf::to_pdf(&shapes, Default::default(), svg2pdf::PageOptions { dpi: options.dpi }).map_err(failed)?;
+    let pdf =
+        svg2pdf::to_pdf(&shapes, Default::default(), svg2pdf::PageOptions { dpi: options.dpi })
+            .map_err(failed)?;
     Ok([("png", raster(&tree)?), ("svg", outlined.into_bytes()), ("pdf", pdf)])
 }

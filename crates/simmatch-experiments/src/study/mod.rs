@@ -71,7 +71,10 @@ pub fn data_identity(job: &Job<'_>) -> Result<String> {
 pub fn checkpoints(samples: usize, every: Option<usize>) -> Vec<usize> {
     let mut counts: Vec<usize> = match every {
         Some(every) => (every..samples).step_by(every).collect(),
-        None => (8..).map(|step| 10_f64.powf(f64::from(step) / 8.0).round() as usize).take_while(|count| *count < samples).collect(),
+        None => (8..)
+            .map(|step| 10_f64.powf(f64::from(step) / 8.0).round() as usize)
+            .take_while(|count| *count < samples)
+            .collect(),
     };
     counts.push(samples);
     counts
@@ -92,9 +95,11 @@ impl Runner {
             self.emitted.resize(end);
             return Ok(());
         };
-        let columns = |rows: Samples<'_>, width: usize| Matrix::from_view(rows.view().get(.., ..width));
+        let columns =
+            |rows: Samples<'_>, width: usize| Matrix::from_view(rows.view().get(.., ..width));
         let (seen, width) = (problem.x.samples().slice(0..end), model.training_width());
-        Error::check_size("values in a training sample", width.max(seen.columns()), seen.columns()).map_err(|error| self.entrant.blame(error))?;
+        Error::check_size("values in a training sample", width.max(seen.columns()), seen.columns())
+            .map_err(|error| self.entrant.blame(error))?;
         let new = columns(seen.slice(start..end), width);
         let outputs = if model.answers_at_once() {
             model.learn(new.samples())
@@ -130,12 +135,23 @@ pub fn run_with(job: &Job<'_>, mut settings: Table) -> Result<Observations> {
         return study.run(job, |name| Some(name.to_owned()), None);
     };
     ensure(!values.is_empty(), "sweep.values", "empty", "a list of at least one value")?;
-    ensure(!["seed", "repeats", "sweep"].contains(&key.as_str()), "sweep.key", &key, "a setting of the data or the methods")?;
+    ensure(
+        !["seed", "repeats", "sweep"].contains(&key.as_str()),
+        "sweep.key",
+        &key,
+        "a setting of the data or the methods",
+    )?;
     let value = &values[job.variant];
-    let position = value.as_float().or(value.as_integer().map(|value| value as f64)).filter(|value| as_axis && value.is_finite());
+    let position = value
+        .as_float()
+        .or(value.as_integer().map(|value| value as f64))
+        .filter(|value| as_axis && value.is_finite());
     ensure(position.is_some() == as_axis, "sweep.values", value, "a number, to serve as an axis")?;
     assign(&mut settings, &key, value.clone());
-    let (swept, last) = (key.strip_prefix("methods.").and_then(|rest| rest.rsplit_once('.')), key.rsplit('.').next().unwrap_or(&key));
+    let (swept, last) = (
+        key.strip_prefix("methods.").and_then(|rest| rest.rsplit_once('.')),
+        key.rsplit('.').next().unwrap_or(&key),
+    );
     let shown = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let series = |name: &str| match swept {
         _ if as_axis => Some(name.to_owned()),
@@ -148,34 +164,84 @@ pub fn run_with(job: &Job<'_>, mut settings: Table) -> Result<Observations> {
 
 impl Study {
     /// Runs the methods that `series` names. With a `position`, only the final score is kept.
-    fn run(&self, job: &Job<'_>, series: impl Fn(&str) -> Option<String>, position: Option<f64>) -> Result<Observations> {
+    fn run(
+        &self,
+        job: &Job<'_>,
+        series: impl Fn(&str) -> Option<String>,
+        position: Option<f64>,
+    ) -> Result<Observations> {
         ensure(!self.metrics.is_empty(), "metrics", "empty", "a list such as [\"subspace\"]")?;
         let every = self.every.unwrap_or(self.samples.max(1));
-        ensure(every > 0 && self.samples / every <= 10_000, "every", every, "at least 1, and give at most 10000 scores")?;
+        ensure(
+            every > 0 && self.samples / every <= 10_000,
+            "every",
+            every,
+            "at least 1, and give at most 10000 scores",
+        )?;
         let mut seen = Observations::default();
         let problem = self.data.draw(job, self.samples, &mut seen)?;
-        let entrants = self.methods.entrants(job, self.k, self.preprocess)?.into_iter().filter(|entrant| series(&entrant.name).is_some());
-        let runner = |entrant: Entrant| Ok(Runner { model: Some(entrant.untrained(job, problem.inputs)?), emitted: Matrix::zeros(0, self.k), entrant });
+        let entrants = self
+            .methods
+            .entrants(job, self.k, self.preprocess)?
+            .into_iter()
+            .filter(|entrant| series(&entrant.name).is_some());
+        let runner = |entrant: Entrant| {
+            Ok(Runner {
+                model: Some(entrant.untrained(job, problem.inputs)?),
+                emitted: Matrix::zeros(0, self.k),
+                entrant,
+            })
+        };
         let mut runners: Vec<Runner> = entrants.map(runner).collect::<Result<_>>()?;
-        let mut strain = self.metrics.contains(&Metric::Strain).then(|| Strain::shared(problem.inputs, self.k, runners.len()));
+        let mut strain = self
+            .metrics
+            .contains(&Metric::Strain)
+            .then(|| Strain::shared(problem.inputs, self.k, runners.len()));
         let (mut start, offline_name) = (0, series("offline").filter(|_| self.offline));
-        let mut offline = offline_name.as_ref().map(|_| metric::offline_model(&problem, self.k)).transpose()?;
-        for end in if position.is_some() { vec![self.samples] } else { checkpoints(self.samples, self.every) } {
+        let mut offline =
+            offline_name.as_ref().map(|_| metric::offline_model(&problem, self.k)).transpose()?;
+        for end in if position.is_some() {
+            vec![self.samples]
+        } else {
+            checkpoints(self.samples, self.every)
+        } {
             runners.iter_mut().try_for_each(|runner| runner.advance(job, &problem, end))?;
             let (new, x) = (problem.inputs_in(start..end), position.unwrap_or(end as f64));
-            let emitted: Vec<_> = runners.iter().map(|runner| runner.emitted.samples().slice(start..end)).collect();
-            let strains = strain.as_mut().map(|strain| strain.add_each(new.samples(), &emitted).map(|()| strain.values())).transpose()?;
+            let emitted: Vec<_> =
+                runners.iter().map(|runner| runner.emitted.samples().slice(start..end)).collect();
+            let strains = strain
+                .as_mut()
+                .map(|strain| strain.add_each(new.samples(), &emitted).map(|()| strain.values()))
+                .transpose()?;
             for (at, runner) in runners.iter().enumerate() {
-                let (strain, name) = (strains.as_ref().map(|all| all[at]), series(&runner.entrant.name).unwrap_or_default());
-                let moment = runner.model.as_ref().map(|model| Moment::new(&problem, model, end, Some(&runner.emitted), strain));
+                let (strain, name) = (
+                    strains.as_ref().map(|all| all[at]),
+                    series(&runner.entrant.name).unwrap_or_default(),
+                );
+                let moment = runner
+                    .model
+                    .as_ref()
+                    .map(|model| Moment::new(&problem, model, end, Some(&runner.emitted), strain));
                 for metric in &self.metrics {
-                    let score = moment.as_ref().map_or(Ok(metric.worst()), |moment| metric.of(moment));
-                    seen.add(&name, metric.name(), x, score.map_err(|error| runner.entrant.blame(error))?);
+                    let score =
+                        moment.as_ref().map_or(Ok(metric.worst()), |moment| metric.of(moment));
+                    seen.add(
+                        &name,
+                        metric.name(),
+                        x,
+                        score.map_err(|error| runner.entrant.blame(error))?,
+                    );
                 }
             }
             if let (Some(model), Some(name)) = (&mut offline, &offline_name) {
                 model.partial_fit(new.samples())?;
-                let moment = Moment::new(&problem, model, end, None, strain.as_ref().map(Strain::floor).transpose()?);
+                let moment = Moment::new(
+                    &problem,
+                    model,
+                    end,
+                    None,
+                    strain.as_ref().map(Strain::floor).transpose()?,
+                );
                 for metric in self.metrics.iter().filter(|metric| metric.has_offline_floor()) {
                     seen.add(name, metric.name(), x, metric.of(&moment)?);
                 }
@@ -184,10 +250,15 @@ impl Study {
         }
         if self.pictures && job.is_first() {
             let optimum = problem.optimum(self.k, self.samples).ok();
-            for (name, model) in runners.iter().filter_map(|runner| Some((series(&runner.entrant.name)?, runner.model.as_ref()?))) {
+            for (name, model) in runners
+                .iter()
+                .filter_map(|runner| Some((series(&runner.entrant.name)?, runner.model.as_ref()?)))
+            {
                 seen.picture(&name, problem.picture(&model.components()?, optimum.as_ref()));
             }
-            seen.pictures.extend(optimum.map(|optimum| ("optimum".to_owned(), problem.optimum_picture(optimum))));
+            seen.pictures.extend(
+                optimum.map(|optimum| ("optimum".to_owned(), problem.optimum_picture(optimum))),
+            );
         }
         Ok(seen)
     }

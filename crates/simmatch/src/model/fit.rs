@@ -1,7 +1,7 @@
 //! Fitting a whole recording: calibration, passes and the test for convergence.
 
 use serde::{Deserialize, Serialize};
-use simmatch_core::{Error, Fitted, Matrix, Recording, Result, Shape, linalg};
+use simmatch_core::{Error, Fitted, Matrix, Recording, Result, Shape, interrupt, linalg};
 
 use super::input::{Input, each_block};
 use super::{Model, spec};
@@ -68,8 +68,8 @@ impl Model {
 
     /// As [`fit`](Self::fit), calling `monitor` between blocks, when the model can be read or saved.
     ///
-    /// If the monitor returns [`Error::Interrupted`], the model keeps its place, and fitting the
-    /// same recording again carries on from there.
+    /// If the monitor returns [`Error::Interrupted`], or an [`interrupt::Request`] is made, the model
+    /// keeps its place, and fitting the same recording again carries on from there.
     pub fn fit_watched(
         &mut self,
         recording: &dyn Recording,
@@ -81,14 +81,13 @@ impl Model {
         }
         let untrained = self.state.record.samples == 0 && self.state.waiting.rows() == 0;
         let before = (!untrained).then(|| self.bare_snapshot());
-        let outcome = self.run(recording, monitor);
+        let outcome = self
+            .run(recording, &mut |model, at| monitor(model, at).and_then(|()| interrupt::check()));
         match (&outcome, before) {
             (Ok(()), _) => self.state.unfinished = None,
             (Err(Error::Interrupted), _) if self.fitted.is_some() => {}
             (Err(_), Some(before)) => *self = Self::restore_method(self.method.clone(), &before)?,
-            (Err(_), None) => {
-                *self = Self::of_method(self.method.clone(), self.spec.clone(), self.inputs)?
-            }
+            (Err(_), None) => *self = self.untrained()?,
         }
         outcome
     }
@@ -124,7 +123,8 @@ impl Model {
         let screen = (self.switches.whiten || preparation.calibrate)
             .then(|| Screen::new(typical.samples()))
             .flatten();
-        let mut inputs = self.inputs;
+        let (mut inputs, typical) =
+            (self.inputs, super::screened(typical.samples(), screen.as_ref()));
         if self.switches.whiten {
             let split = spec::first_view(&self.method, &own, inputs);
             let views = [0..split.unwrap_or(inputs), split.unwrap_or(inputs)..inputs];
@@ -134,8 +134,16 @@ impl Model {
             } else {
                 MOST_DIMENSIONS.max(outputs)
             });
-            let (input, ranks) =
+            let (mut input, ranks) =
                 Input::whitened(recording, screen.as_ref(), views, most, self.switches.centre)?;
+            if let (Input::Whitened { origin, .. }, false) = (&mut input, preparation.centre) {
+                let baseline = super::baseline::find(
+                    typical.samples(),
+                    ranks[0].min(outputs),
+                    self.spec.seed,
+                )?;
+                baseline.into_iter().for_each(|baseline| *origin = baseline);
+            }
             own.extend(split.map(|_| ("split".to_owned(), ranks[0].into())));
             (self.state.input, inputs) = (input, ranks.iter().sum());
             monitor(self, start)?;
@@ -150,7 +158,6 @@ impl Model {
             |outputs| self.method.learner(&own, Shape::new(inputs, outputs), self.spec.seed);
         let mut learner = build(outputs).or_else(|_| build(outputs.min(inputs)))?;
         if preparation.calibrate {
-            let typical = super::screened(typical.samples(), self.state.screen.as_ref());
             learner.calibrate(self.state.input.admit(typical.samples())?.samples())?;
         }
         self.fitted = Some(Fitted::Online(learner));
@@ -195,7 +202,7 @@ impl Model {
         let (rows, columns) = (recording.rows(), recording.columns());
         let shuffle =
             self.switches.shuffle.then(|| Shuffle::new(rows, self.spec.seed, u64::from(at.pass)));
-        let (mut buffer, mut gathered) = (Vec::new(), Matrix::zeros(0, columns));
+        let mut buffer = Vec::new();
         while at.row < end {
             // Early blocks are short, so that a monitor can follow the start of learning.
             let early = (self.state.record.samples as usize / 2).max(1).next_multiple_of(72);
@@ -205,12 +212,9 @@ impl Model {
             };
             let range = at.row..end.min(at.row + size);
             if let Some(shuffle) = &shuffle {
-                gather(
-                    recording,
-                    range.clone().map(|position| shuffle.row(position)),
-                    &mut gathered,
-                )?;
-                self.absorb(gathered.samples())?;
+                let rows: Vec<usize> =
+                    range.clone().map(|position| shuffle.row(position)).collect();
+                self.absorb(gather(recording, &rows)?.samples())?;
             } else {
                 let x = recording.read(range.clone(), &mut buffer)?;
                 let checked = if self.pca().is_some() { Ok(()) } else { x.check(columns) };

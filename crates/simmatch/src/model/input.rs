@@ -63,6 +63,7 @@ pub(super) fn each_block(
 ) -> Result<()> {
     let mut buffer = Vec::new();
     for rows in recording.ranges() {
+        simmatch_core::interrupt::check()?;
         let x = recording.read(rows.clone(), &mut buffer)?;
         x.check(recording.columns()).map_err(|error| error.offset_rows(rows.start))?;
         visit(screened(x, screen).samples())?;

@@ -1,5 +1,6 @@
 //! A method together with the preprocessing that it needs.
 
+mod baseline;
 mod fit;
 mod input;
 mod read;
@@ -63,6 +64,7 @@ struct State {
     screen: Option<Screen>,
     /// The first samples of a stream, until there are enough to whiten or calibrate on.
     waiting: Matrix,
+    feature_names: Option<Vec<String>>,
     record: Record,
     unfinished: Option<fit::Position>,
 }
@@ -87,6 +89,7 @@ impl Model {
             input: if switches.centre { Input::centred(width, forget) } else { Input::Raw },
             screen: None,
             waiting: Matrix::zeros(0, width),
+            feature_names: None,
             record: Record::default(),
             unfinished: None,
         };
@@ -114,6 +117,29 @@ impl Model {
     /// Values in a training sample: twice the inputs if each comes with a background sample.
     pub fn training_width(&self) -> usize {
         self.state.waiting.columns()
+    }
+
+    /// The names of the columns that it was fitted to, if it was told.
+    pub fn feature_names(&self) -> Option<&[String]> {
+        self.state.feature_names.as_deref()
+    }
+
+    /// Stores the columns' names with the model, so that later samples can be checked against them.
+    pub fn set_feature_names(&mut self, names: Option<Vec<String>>) -> Result<()> {
+        Error::check_size(
+            "feature names",
+            self.inputs,
+            names.as_ref().map_or(self.inputs, Vec::len),
+        )?;
+        self.state.feature_names = names;
+        Ok(())
+    }
+
+    /// The same model before any learning.
+    fn untrained(&self) -> Result<Self> {
+        let mut model = Self::of_method(self.method.clone(), self.spec.clone(), self.inputs)?;
+        model.state.feature_names.clone_from(&self.state.feature_names);
+        Ok(model)
     }
 
     /// Changes the number of passes that later fits make.
@@ -231,7 +257,7 @@ impl Model {
     }
 
     fn fitted_to_waiting(&self) -> Result<Self> {
-        let mut model = Self::of_method(self.method.clone(), self.spec.clone(), self.inputs)?;
+        let mut model = self.untrained()?;
         model.fit(&self.state.waiting.samples())?;
         Ok(model)
     }

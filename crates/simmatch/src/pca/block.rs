@@ -123,6 +123,25 @@ impl<T: Precision> Block<T> {
         Self { panels, unit, energies }
     }
 
+    /// The sum of squares in each column.
+    pub fn column_energies(&self) -> Vec<f64> {
+        let of_panel = |panel: &Panel<T>| {
+            let mut sums = vec![0.0; panel.columns.len()];
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || {
+                    for row in panel.values.chunks_exact(sums.len()) {
+                        sums.iter_mut()
+                            .zip(row)
+                            .for_each(|(sum, value)| *sum += (self.unit * (*value).into()).powi(2));
+                    }
+                },
+            );
+            sums
+        };
+        self.panels.par_iter().flat_map_iter(of_panel).collect()
+    }
+
     /// X Bᵀ, for rows B of about unit length.
     pub fn project(&self, basis: &Matrix) -> Matrix {
         let part = |panel: &Panel<T>| {

@@ -70,7 +70,9 @@ pub struct Principal {
     pub spare_variances: Vec<f64>,
     /// The mean sample.
     pub mean: Vec<f64>,
-    /// The sum of the variances of all n values.
+    /// The variance of each of the n values.
+    pub feature_variances: Vec<f64>,
+    /// Their sum.
     pub total_variance: f64,
     /// How many of the k components have variance above rounding error.
     pub rank: usize,

@@ -22,8 +22,8 @@ pub(super) struct Moments {
     weight: f64,
     squared_weight: f64,
     pub mean: Vec<f64>,
-    /// The trace of the true scatter.
-    pub energy: f64,
+    /// The diagonal of the true scatter.
+    energies: Vec<f64>,
     pub scatter: Scatter,
     /// The share of the last block's energy that the sketch foresaw.
     familiar: f64,
@@ -46,10 +46,15 @@ impl Moments {
             weight: 0.0,
             squared_weight: 0.0,
             mean: vec![0.0; matrix.columns()],
-            energy: 0.0,
+            energies: vec![0.0; matrix.columns()],
             scatter,
             familiar: 0.0,
         }
+    }
+
+    /// The trace of the true scatter.
+    pub fn energy(&self) -> f64 {
+        self.energies.iter().sum()
     }
 
     /// Moves the mean to that of both sets, and returns the row that joins their scatters.
@@ -70,7 +75,7 @@ impl Moments {
     fn fade(&mut self, factor: f64) {
         self.weight *= factor;
         self.squared_weight *= factor * factor;
-        self.energy *= factor;
+        self.energies.iter_mut().for_each(|energy| *energy *= factor);
         let (matrix, factor) = match &mut self.scatter {
             Scatter::Exact(scatter) => (scatter, factor),
             Scatter::Sketch(rows) => (rows, factor.sqrt()),
@@ -96,7 +101,7 @@ impl Moments {
         }
         let bridge = self.join_means(weight, squared_weight, &mean);
         self.count += x.rows() as u64;
-        self.energy += match &mut self.scatter {
+        let energies = match &mut self.scatter {
             Scatter::Sketch(rows) => sketch::update(
                 rows,
                 &mut self.familiar,
@@ -114,16 +119,19 @@ impl Moments {
                     .zip(&bridge)
                     .for_each(|(row, gap)| linalg::add_scaled(row, *gap, &bridge));
                 linalg::add_scaled(scatter.values_mut(), 1.0, added.values());
-                (0..added.rows()).map(|at| added[(at, at)]).sum()
+                (0..added.rows()).map(|at| added[(at, at)]).collect()
             }
         };
+        linalg::add_scaled(&mut self.energies, 1.0, &energies);
     }
 
     /// The moments of both sets of samples, which must keep the same kind of scatter.
     pub fn merged(mut self, other: Self) -> Result<Self> {
         let bridge = self.join_means(other.weight, other.squared_weight, &other.mean);
         self.count += other.count;
-        self.energy += other.energy + linalg::dot(&bridge, &bridge);
+        for ((own, theirs), gap) in self.energies.iter_mut().zip(&other.energies).zip(&bridge) {
+            *own += theirs + gap * gap;
+        }
         let (Scatter::Exact(theirs) | Scatter::Sketch(theirs)) = &other.scatter;
         match &mut self.scatter {
             Scatter::Exact(scatter) => {
@@ -167,7 +175,16 @@ impl Moments {
             .collect();
         let spare_variances = variances.split_off(shape.outputs);
         let rank = variances.iter().filter(|variance| **variance > 0.0).count();
-        let (mean, total_variance) = (self.mean.clone(), self.energy * per_degree);
-        Ok(Principal { components, variances, spare_variances, mean, total_variance, rank })
+        let (mean, total_variance) = (self.mean.clone(), self.energy() * per_degree);
+        let feature_variances = self.energies.iter().map(|energy| energy * per_degree).collect();
+        Ok(Principal {
+            components,
+            variances,
+            spare_variances,
+            mean,
+            feature_variances,
+            total_variance,
+            rank,
+        })
     }
 }

@@ -75,12 +75,12 @@ impl Refinement {
         let none = Matrix::zeros(0, shape.inputs);
         let (mut probe, mut components, mut error) = (None, none.clone(), Some(0.0));
         if let Scatter::Sketch(rows) = &moments.scatter
-            && moments.energy > 0.0
+            && moments.energy() > 0.0
         {
             let (energies, mut basis) = sketch::strongest(rows, Pca::tracked(shape))?;
             let well_conditioned =
-                energies[basis.rows() - 1] > sketch::SINGLE_RANGE * moments.energy;
-            let unit = (moments.energy / moments.count as f64 / shape.inputs as f64).sqrt();
+                energies[basis.rows() - 1] > sketch::SINGLE_RANGE * moments.energy();
+            let unit = (moments.energy() / moments.count as f64 / shape.inputs as f64).sqrt();
             // Random rows reveal any strong direction that the first pass missed altogether.
             let scouts = rows.rows() - basis.rows();
             basis.extend(

@@ -42,7 +42,7 @@ fn descending(energies: &[f64]) -> Vec<usize> {
     order
 }
 
-/// Folds a block into the sketch, and returns the block's energy.
+/// Folds a block into the sketch, and returns the energy in each of its columns.
 ///
 /// `familiar` is the share of the last block's energy that the sketch foresaw, and is updated.
 pub(super) fn update(
@@ -50,7 +50,7 @@ pub(super) fn update(
     familiar: &mut f64,
     centred: &Centred<'_>,
     settings: &PcaSettings,
-) -> f64 {
+) -> Vec<f64> {
     let held = energies(sketch);
     let order = descending(&held);
     let (total, weakest) =
@@ -70,11 +70,11 @@ fn encode<T: Precision>(
     held: &[f64],
     centred: &Centred<'_>,
     block: &Block<T>,
-) -> f64 {
+) -> Vec<f64> {
     let (rows, inputs) = (sketch.rows(), sketch.columns());
     let (past, news): (f64, f64) = (held.iter().sum(), block.energies.iter().sum());
     if news == 0.0 {
-        return news;
+        return block.column_energies();
     }
     let mut live = descending(held);
     live.truncate(if rows == inputs { rows } else { rows - SCOUTS });
@@ -104,7 +104,7 @@ fn encode<T: Precision>(
         }
     }
     (*sketch, *familiar) = (next, foreseen / news);
-    news
+    block.column_energies()
 }
 
 /// QᵀH, and the energy of the block along the first `known` rows of `basis`.

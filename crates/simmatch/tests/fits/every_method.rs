@@ -154,7 +154,7 @@ fn tiny_and_degenerate_recordings_give_finite_results_or_a_reason() {
                             method.name
                         );
                     }
-                    assert!(summary(&model, &x).captured_share.is_finite());
+                    assert!(summary(&model, &x).spectrum.captured_share.is_finite());
                 }
             }
         }
@@ -169,11 +169,11 @@ fn sorted_rows_fit_as_well_as_shuffled_ones() {
     assert!(metrics::projector_error(&model.components().unwrap(), &basis).unwrap() < 0.05);
     let (found, expected) = (summary(&model, &x), exact(&x, 4).0);
     assert!(
-        found
-            .explained_variance
-            .iter()
-            .zip(expected)
-            .all(|(found, expected)| (found / expected - 1.0).abs() < 0.01)
+        found.spectrum.explained_variance.iter().zip(expected).all(|(found, expected)| (found
+            / expected
+            - 1.0)
+            .abs()
+            < 0.01)
     );
     assert_eq!(found.converged, Some(true));
 }

@@ -48,13 +48,28 @@ fn sources_are_separated_whatever_the_mixing() {
 fn surplus_neurons_are_named_dead() {
     let (x, ..) = mixtures(3, 24, 0.5, 1);
     let found = summary(&fitted(Spec::new("ica", 20), &x), &x);
-    assert_eq!((found.rank, found.dead_neurons), (3, (3..20).collect()));
+    assert_eq!((found.spectrum.rank, found.dead_neurons), (3, (3..20).collect()));
 }
 
 #[test]
-fn sources_that_never_come_near_zero_are_refused() {
+fn a_baseline_under_the_mixtures_is_found() {
+    let (x, sources, patterns) = mixtures(4, 6, 0.5, 2);
+    for baseline in [3.0, 2000.0, -50.0] {
+        let x = mapped(&x, |value| value + baseline);
+        let model = fitted(Spec::new("ica", 4), &x);
+        assert_eq!(recovered(&model, &patterns), 4);
+        let sinr =
+            metrics::sinr(model.transform(x.samples()).unwrap().samples(), sources.samples())
+                .unwrap();
+        assert!(sinr > 25.0, "{baseline}: {sinr}");
+    }
+}
+
+#[test]
+fn the_bare_network_refuses_sources_that_never_come_near_zero() {
     let (_, sources, patterns) = mixtures(3, 3, 0.5, 2);
     let x = times(&mapped(&sources, |amount| amount + 50.0), &patterns);
-    let refusal = untrained(Spec::new("ica", 3), 3).fit(&x.samples()).unwrap_err();
+    let refusal =
+        untrained(Spec::new("ica", 3).with("whiten", false), 3).fit(&x.samples()).unwrap_err();
     assert!(refusal.to_string().contains("baseline"), "{refusal}");
 }

@@ -140,7 +140,7 @@ fn missing_directions_have_no_variance_and_whiten_to_zero() {
     {
         let model = fitted(spec(solver, 5).with("whiten", true), x);
         let (found, y) = (principal(&model), model.transform(x.samples()).unwrap());
-        assert_eq!((found.rank, summary(&model, x).rank), (rank, rank), "{solver}");
+        assert_eq!((found.rank, summary(&model, x).spectrum.rank), (rank, rank), "{solver}");
         assert!(metrics::orthonormality_error(&found.components).unwrap() < 1e-20);
         assert!(
             y.iter()

@@ -1,0 +1,49 @@
+//! `simmatch merge`.
+
+use serde::Serialize;
+use simmatch::{Error, Registry, Result, Spectrum};
+
+use crate::arguments::Merge;
+use crate::folder::Folder;
+use crate::input::{check_names, load_model};
+
+/// What can be said of a model without its samples.
+#[derive(Serialize)]
+struct Written {
+    method: &'static str,
+    samples: u64,
+    features: usize,
+    k: usize,
+    #[serde(flatten)]
+    spectrum: Spectrum,
+}
+
+pub fn run(merge: &Merge, registry: &Registry) -> Result<()> {
+    let folder = Folder::claim(&merge.destination, None)?;
+    let mut merged = load_model(&merge.models[0], registry)?;
+    for path in &merge.models[1..] {
+        let shard = load_model(path, registry)?;
+        let joined =
+            check_names(&merged, shard.feature_names()).and_then(|()| merged.merge(&shard));
+        joined.map_err(|error| Error::Data(format!("{}: {error}", path.display())))?;
+    }
+    let (shape, method) = (merged.shape(), merged.method().name);
+    let pca = merged
+        .pca()
+        .ok_or_else(|| Error::Data(format!("only `pca` models can be merged, not `{method}`")))?;
+    let written = Written {
+        method,
+        samples: pca.samples(),
+        features: shape.inputs,
+        k: shape.outputs,
+        spectrum: Spectrum::of_pca(pca.principal()?),
+    };
+    eprintln!(
+        "merged {} models: {} samples × {} features",
+        merge.models.len(),
+        written.samples,
+        shape.inputs
+    );
+    folder.checkpoint(&merged)?;
+    folder.publish(&folder.staging()?, &merged, &written)
+}

@@ -1,0 +1,73 @@
+//! One reader for each binary format, chosen by a file's first bytes.
+
+mod folder;
+#[cfg(feature = "hdf5")]
+mod hdf5;
+mod mat;
+mod mat_stream;
+pub(crate) mod npy;
+mod npz;
+mod tiff;
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::Path;
+
+use crate::fault::{Attempt, TRUNCATED, refuse};
+use crate::model;
+use crate::variable::Container;
+
+const HDF5_SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
+/// An HDF5 file may begin with another program's block. MATLAB's has 512 bytes.
+const HDF5_OFFSETS: [usize; 5] = [0, 512, 1024, 2048, 4096];
+
+pub(crate) enum Input {
+    Arrays(Box<dyn Container>),
+    Pictures(folder::Folder),
+    Text(File),
+}
+
+pub(crate) fn recognise(path: &Path) -> Attempt<Input> {
+    if path.is_dir() {
+        return Ok(Input::Pictures(folder::Folder::list(path)?));
+    }
+    let mut file = File::open(path)?;
+    // A pipe cannot be rewound, and text is the only format that is read from front to back.
+    if !file.metadata()?.is_file() {
+        return Ok(Input::Text(file));
+    }
+    let mut start = Vec::new();
+    (&file).take(4096 + 8).read_to_end(&mut start)?;
+    file.rewind()?;
+    let has = |at: usize, magic: &[u8]| start.get(at..at + magic.len()) == Some(magic);
+    let has_any = |at: usize, magics: &[&[u8]]| magics.iter().any(|magic| has(at, magic));
+    Ok(Input::Arrays(if has(0, npy::MAGIC) {
+        Box::new(npy::Npy::new(file)?)
+    } else if has_any(0, &[b"PK\x03\x04", b"PK\x05\x06"]) {
+        Box::new(npz::Npz::new(file)?)
+    } else if has_any(0, &[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"]) {
+        Box::new(tiff::Tiff::new(file))
+    } else if has_any(0, &[b"\x89PNG", b"\xff\xd8\xff"]) {
+        return Ok(Input::Pictures(folder::Folder::of_one(path)));
+    } else if has_any(124, &[b"\0\x01IM", b"\x01\0MI"]) {
+        Box::new(mat::Mat::new(file, has(126, b"MI")))
+    } else if HDF5_OFFSETS.iter().any(|&at| has(at, HDF5_SIGNATURE)) {
+        open_hdf5(path, has(0, b"MATLAB"))?
+    } else if has_any(0, &[b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"]) {
+        refuse!("{TRUNCATED}");
+    } else if model::starts_like_model(&start) {
+        refuse!("this is a model or another safetensors file, not a recording");
+    } else {
+        return Ok(Input::Text(file));
+    }))
+}
+
+#[cfg(feature = "hdf5")]
+fn open_hdf5(path: &Path, from_matlab: bool) -> Attempt<Box<dyn Container>> {
+    Ok(Box::new(hdf5::Hdf5::open(path, from_matlab)?))
+}
+
+#[cfg(not(feature = "hdf5"))]
+fn open_hdf5(_: &Path, _: bool) -> Attempt<Box<dyn Container>> {
+    refuse!("this build cannot read HDF5, NWB or .mat v7.3 files; build with the `hdf5` feature")
+}

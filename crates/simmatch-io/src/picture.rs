@@ -1,0 +1,66 @@
+//! PNG and JPEG pictures as grey pixels.
+
+use std::io::Cursor;
+
+use image::{DynamicImage, ImageDecoder, ImageReader};
+use simmatch_core::{Matrix, Result};
+
+use crate::array::check_packed;
+use crate::fault::{Attempt, contained, in_file, refuse};
+
+const MOST_PIXELS: u64 = 1 << 26;
+
+/// A grey picture.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Picture {
+    /// What messages call it.
+    pub name: String,
+    /// Height × width, on the stored scale: up to 255, or 65535 for 16 bits.
+    pub pixels: Matrix,
+}
+
+impl Picture {
+    /// Decodes a PNG or JPEG. Colour becomes 0.2125 R + 0.7154 G + 0.0721 B; alpha is ignored.
+    pub fn decode(name: &str, bytes: &[u8]) -> Result<Self> {
+        let pixels = in_file(name, || contained(|| decode_pixels(bytes)))?;
+        Ok(Self { name: name.to_owned(), pixels })
+    }
+}
+
+pub(crate) fn grey([red, green, blue]: [f64; 3]) -> f64 {
+    0.2125 * red + 0.7154 * green + 0.0721 * blue
+}
+
+fn decode_pixels(bytes: &[u8]) -> Attempt<Matrix> {
+    let unreadable = |cause| format!("not a complete PNG or JPEG picture: {cause}");
+    let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
+    // The JPEG decoder fills in what a truncated file lacks.
+    let last = |marker| memchr::memmem::rfind(bytes, &[0xff, marker]);
+    let (start_of_scan, end_of_image) = (0xda, 0xd9);
+    if bytes.starts_with(b"\xff\xd8") && last(end_of_image) <= last(start_of_scan) {
+        refuse!("{}", crate::fault::TRUNCATED);
+    }
+    let decoder = reader.into_decoder().map_err(unreadable)?;
+    let (width, height) = decoder.dimensions();
+    let count = u64::from(width) * u64::from(height);
+    if count > MOST_PIXELS {
+        refuse!("the picture has {height} × {width} pixels and the limit is {MOST_PIXELS}");
+    }
+    // A pixel takes at least one bit before compression.
+    check_packed(count / 8, bytes.len() as u64)?;
+    let picture = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
+    let channels = usize::from(picture.color().channel_count());
+    let values = match picture.as_flat_samples_u16() {
+        Some(deep) => grey_values(deep.samples, channels),
+        None => grey_values(picture.as_bytes(), channels),
+    };
+    Ok(Matrix::new(height as usize, width as usize, values)?)
+}
+
+fn grey_values<T: Copy + Into<f64>>(samples: &[T], channels: usize) -> Vec<f64> {
+    let pixels = samples.chunks_exact(channels).map(|pixel| match *pixel {
+        [red, green, blue, ..] => grey([red.into(), green.into(), blue.into()]),
+        _ => pixel[0].into(),
+    });
+    pixels.collect()
+}
