@@ -4,11 +4,14 @@ use std::ops::{Index, IndexMut, Range};
 use std::slice::{ChunksExact, ChunksExactMut};
 
 use faer::{MatMut, MatRef};
+use rayon::prelude::*;
 
 use crate::{Error, Result};
 
 /// Larger values are refused: sums of their squares must stay far from overflow.
 pub(crate) const LARGEST_VALUE: f64 = 1e100;
+/// Values that one thread checks at a time.
+const CHECKED_AT_ONCE: usize = 1 << 16;
 
 /// Borrowed samples, one after another.
 #[derive(Clone, Copy, Debug)]
@@ -99,7 +102,13 @@ impl<'a> Samples<'a> {
     pub fn check(self, columns: usize) -> Result<()> {
         Error::check_size("values in each sample", columns, self.columns)?;
         // One vectorised sum clears ordinary data; NaN fails the comparison.
-        if crate::linalg::dot(self.values, self.values) < LARGEST_VALUE * LARGEST_VALUE {
+        let ordinary =
+            |values: &[f64]| crate::linalg::dot(values, values) < LARGEST_VALUE * LARGEST_VALUE;
+        let cleared = match self.values.len() > 4 * CHECKED_AT_ONCE {
+            true => self.values.par_chunks(CHECKED_AT_ONCE).all(ordinary),
+            false => ordinary(self.values),
+        };
+        if cleared {
             return Ok(());
         }
         match self.values.iter().position(|value| value.is_nan() || value.abs() >= LARGEST_VALUE) {

@@ -156,9 +156,7 @@ impl Model {
         x: &Bound<'_, PyAny>,
         second: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
-        with_samples((x, second), self.cost(), |x| {
-            check_stream(x).and_then(|()| each_block(x, |block, _| self.0.partial_fit(block)))
-        })
+        with_samples((x, second), self.cost(), |x| self.0.partial_fit_recording(x))
     }
 
     /// Learns from a few plain rows with no overhead. False if `x` needs the general route.

@@ -2,7 +2,7 @@
 //! C = Σ (x − x̄)(x − x̄)ᵀ / (T − 1).
 //!
 //! Small problems are diagonalised outright. Large ones are searched for just k eigenvectors in
-//! single precision, which are then refined and checked against the samples in double precision.
+//! single precision, and refined against the samples in double precision if the tolerance needs it.
 
 mod krylov;
 mod scatter;
@@ -20,15 +20,16 @@ use crate::checks;
 
 /// A residual that rounding in double precision cannot be trusted to get below, as a share of λ₁.
 const ROUNDING: f64 = 5e-14;
+/// Twice the error of a scatter matrix summed in single precision, as a share of λ₁.
+const ROUGH: f64 = 1e-6;
 const EXACT: Accuracy = Accuracy { own: 0.0, leading: ROUNDING };
 
 /// Principal component analysis of all samples at once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BatchPca {
-    /// The largest ‖Cv − λv‖ / λ left in a component v of variance λ; the error of λ is of the
-    /// order of its square. At 0, and always when T or n is below 384 + 6k, only rounding
-    /// error is left. Default 1e-6.
+    /// The largest ‖Cv − λv‖ / λ left in a component v of variance λ. At 0, and below 1e-5 when
+    /// T or n is under 384 + 6k, only rounding error is left. Default 1e-6.
     pub tolerance: f64,
 }
 
@@ -99,13 +100,18 @@ impl BatchPca {
     ) -> Result<Option<Eigen>> {
         let (n, products) = (x.columns(), krylov::typical_products(k));
         let too_small = if x.rows() < n { x.rows() < 4 * products } else { n < 3 * products };
-        if too_small || self.tolerance < 1e-9 {
+        if (too_small && self.tolerance < 10.0 * ROUGH) || self.tolerance < 1e-9 {
             return Ok(None);
         }
         // A product with the samples costs about 8 times its share of forming their whole matrix.
         let start = if n <= x.rows().min(8 * products) {
             let accuracy = Accuracy { own: self.tolerance / 2.0, leading: 1e-10 };
-            Some(leading(&scatter.rough_matrix(), k, accuracy, rng)?)
+            let mut rough = leading(&scatter.rough_matrix(), k, accuracy, rng)?;
+            if ROUGH * rough.values[0] < self.tolerance * rough.values[k - 1] {
+                rough.values.iter_mut().for_each(|value| *value *= scatter.total);
+                return Ok(Some(rough));
+            }
+            Some(rough)
         } else {
             // Single precision itself leaves residuals of about 2e-7.
             let accuracy = Accuracy { own: self.tolerance.max(1e-6), leading: 1e-7 };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lateral::{FADED, RENEWAL};
 use crate::Matrix;
-use crate::linalg::{self, Aligned, add_scaled_with, combine_with, dot_with, vectorised};
+use crate::linalg::{self, Aligned, combine_with, dot_with, vectorised};
 use crate::synapses::SMALLEST_SCALE;
 
 /// M = `scale` · P⁻¹, so that a decay touches one number.
@@ -143,11 +143,15 @@ vectorised! {
         if !(0.0..1.0 / FADED).contains(&novelty) {
             return false;
         }
-        // One factor for both triangles keeps P exactly symmetric.
-        let root = (gain / (1.0 + novelty)).sqrt();
-        product.iter_mut().for_each(|entry| *entry *= root);
+        // Multiplying the entries of u first keeps P exactly symmetric.
+        let factor = simd.splat_f64s(-gain / (1.0 + novelty));
+        let wide = S::as_simd_f64s(product).0;
+        let rows = S::as_mut_simd_f64s(inverse).0;
         for row in 0..y.len() {
-            add_scaled_with(simd, &mut inverse[row * product.len()..][..product.len()], -product[row], product);
+            let own = simd.splat_f64s(product[row]);
+            for (entry, other) in rows[row * wide.len()..][..wide.len()].iter_mut().zip(wide) {
+                *entry = simd.mul_add_e_f64s(factor, simd.mul_f64s(own, *other), *entry);
+            }
         }
         *trace += gain * dot_with(simd, y, y);
         true

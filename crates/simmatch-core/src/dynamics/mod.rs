@@ -116,7 +116,7 @@ impl Dynamics {
     /// Lets the activity settle from rest and writes it to `y`.
     ///
     /// [`Scheme::Exact`] counts as asynchronous here, since a general penalty has no closed form.
-    #[inline]
+    #[inline(always)]
     pub fn settle<F: Fn(f64, f64) -> f64>(
         &self,
         energy: Energy<'_, F>,

@@ -73,9 +73,11 @@ impl<F: Fn(f64, f64) -> f64> WithSimd for Sweeps<'_, F> {
         let (y, changes) = (&mut workspace.activity[..stride], &mut workspace.changes[..stride]);
         let (drive, strengths) = (&drive[..size], &strengths[..size]);
         y.fill(0.0);
-        for neuron in 0..size {
-            field[neuron] = drive[neuron] * unscale;
-            thresholds[neuron] = strengths[neuron] * unscale * inverse_leaks[neuron];
+        field.iter_mut().zip(drive).for_each(|(field, drive)| *field = drive * unscale);
+        for ((threshold, strength), inverse) in
+            thresholds.iter_mut().zip(strengths).zip(inverse_leaks)
+        {
+            *threshold = strength * unscale * inverse;
         }
         let (step, worthwhile) = match dynamics.scheme {
             Scheme::Exact | Scheme::Asynchronous => (1.0, WORTHWHILE),
@@ -87,9 +89,12 @@ impl<F: Fn(f64, f64) -> f64> WithSimd for Sweeps<'_, F> {
             if let Some(trajectory) = &mut workspace.trajectory {
                 trajectory.extend(Samples::one(&y[..size]));
             }
-            for neuron in 0..size {
-                let input = y[neuron] + field[neuron] * inverse_leaks[neuron];
-                changes[neuron] = activation(input, thresholds[neuron]) - y[neuron];
+            // Indexing here would leave the last neurons to a scalar loop.
+            let (state, gains) = (y.iter().zip(&*field), inverse_leaks.iter().zip(&*thresholds));
+            for (change, ((y, field), (inverse, threshold))) in
+                changes.iter_mut().zip(state.zip(gains))
+            {
+                *change = activation(y + field * inverse, *threshold) - y;
             }
             let change = largest(simd, changes);
             if change <= dynamics.tolerance * largest(simd, y) {
@@ -99,6 +104,13 @@ impl<F: Fn(f64, f64) -> f64> WithSimd for Sweeps<'_, F> {
                 return Report { unsettled: 1, ..report };
             }
             report.sweeps += 1;
+            if dynamics.scheme == Scheme::OverRelaxed {
+                // An active neuron takes its turn even if it is content now: others move first.
+                changes
+                    .iter_mut()
+                    .zip(&*y)
+                    .for_each(|(change, y)| *change = change.abs() + y.abs());
+            }
             for neuron in select(changes, |wanted| wanted.abs() > worthwhile * change) {
                 let old = y[neuron];
                 y[neuron] = if dynamics.scheme == Scheme::Synchronous {

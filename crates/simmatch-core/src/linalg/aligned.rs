@@ -12,7 +12,7 @@ pub(crate) struct Aligned(AVec<f64, ConstAlign<64>>);
 
 impl Aligned {
     /// Values in the widest vector that the kernels use.
-    pub const LANES: usize = 4;
+    pub const LANES: usize = 8;
 
     pub fn zeros(length: usize) -> Self {
         Self(AVec::from_iter(64, std::iter::repeat_n(0.0, length)))

@@ -6,18 +6,23 @@ use rayon::prelude::*;
 use super::{multiply_into, vectorised};
 use crate::{Error, Matrix, Report, Result, Samples, Shape};
 
+/// Columns whose means one thread takes.
+const BAND: usize = 2048;
+
 /// The mean of one or more samples. Measuring from the first makes it exact for a constant column.
 pub fn mean(x: Samples<'_>) -> Vec<f64> {
     let mut mean = vec![0.0; x.columns()];
-    add_departures(&mut mean, x);
+    let bands = mean.par_chunks_mut(BAND).enumerate();
+    bands.for_each(|(band, sums)| add_departures(sums, x, band * BAND));
     mean.iter_mut().zip(x.row(0)).for_each(|(sum, first)| *sum = first + *sum / x.rows() as f64);
     mean
 }
 
 vectorised! {
-    fn add_departures<S>(_simd, sum: &mut [f64], x: Samples<'_>) {
+    fn add_departures<S>(_simd, sums: &mut [f64], x: Samples<'_>, start: usize) {
         for row in x.iter() {
-            sum.iter_mut().zip(row).zip(x.row(0)).for_each(|((sum, x), first)| *sum += x - first);
+            let pairs = row[start..].iter().zip(&x.row(0)[start..]);
+            sums.iter_mut().zip(pairs).for_each(|(sum, (x, first))| *sum += x - first);
         }
     }
 }
@@ -25,10 +30,16 @@ vectorised! {
 /// A copy of `x` with `mean` subtracted from each sample.
 pub fn centred(x: Samples<'_>, mean: &[f64]) -> Matrix {
     let mut values = Vec::with_capacity(x.values().len());
-    for row in x.iter() {
-        values.extend(row.iter().zip(mean).map(|(x, mean)| x - mean));
-    }
+    extend_centred(&mut values, x, mean);
     Matrix::new(x.rows(), x.columns(), values).expect("the mean is as long as a sample")
+}
+
+vectorised! {
+    fn extend_centred<S>(_simd, values: &mut Vec<f64>, x: Samples<'_>, mean: &[f64]) {
+        for row in x.iter() {
+            values.extend(row.iter().zip(mean).map(|(x, mean)| x - mean));
+        }
+    }
 }
 
 /// Checks the samples and writes `filters` · (x − `mean`) for each to `y`.

@@ -1,9 +1,13 @@
 //! Factorisations.
 
 use faer::linalg::solvers::Solve;
-use faer::{Mat, MatRef, Side};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
+use faer::{Mat, MatRef, Par, Side};
 
 use crate::{Error, Matrix, Result};
+
+/// A condition number that leaves twelve digits.
+const WELL_CONDITIONED: f64 = 5e3;
 
 /// The eigenpairs of a symmetric matrix, largest eigenvalue first.
 #[derive(Clone, Debug)]
@@ -43,12 +47,33 @@ pub fn eigen(symmetric: &Matrix) -> Result<Eigen> {
 
 /// Gram–Schmidt on the rows, by QR. Dependent rows become new orthogonal directions.
 pub fn orthonormal_rows(rows: &Matrix) -> Matrix {
-    Matrix::from_view(gram_schmidt(rows.view().transpose()).transpose())
+    let tall = rows.columns() >= 2 * rows.rows();
+    match tall.then(|| inverse_factor(&super::row_gram(rows.samples()), WELL_CONDITIONED)).flatten()
+    {
+        Some(inverse) => super::multiply(inverse.as_ref(), rows.view()),
+        None => Matrix::from_view(gram_schmidt(rows.view().transpose()).transpose()),
+    }
 }
 
-/// As [`orthonormal_rows`], for the columns.
-pub fn orthonormal_columns(columns: &Matrix) -> Matrix {
-    Matrix::from_view(gram_schmidt(columns.view()).as_ref())
+/// As [`orthonormal_rows`], for the columns, which end orthonormal to about `accuracy`.
+pub fn orthonormal_columns(columns: &Matrix, accuracy: f64) -> Matrix {
+    let gram = super::gram(columns.samples());
+    match inverse_factor(&gram, accuracy / f64::EPSILON) {
+        Some(inverse) => super::multiply(columns.view(), inverse.transpose()),
+        None => Matrix::from_view(gram_schmidt(columns.view()).as_ref()),
+    }
+}
+
+/// L⁻¹ for `gram` = L Lᵀ, which orthonormalises by products alone, several times faster than
+/// reflections. It loses digits with the condition number, so it is refused past `worst`.
+fn inverse_factor(gram: &Matrix, worst: f64) -> Option<Mat<f64>> {
+    let (factor, size) = (gram.view().llt(Side::Lower).ok()?, gram.rows());
+    let mut inverse = Mat::zeros(size, size);
+    invert_lower_triangular(inverse.as_mut(), factor.L(), Par::Seq);
+    // The trace of the inverse of `gram`, once that is scaled to a unit diagonal.
+    let condition: f64 =
+        (0..size).map(|at| gram[(at, at)] * inverse.col(at).squared_norm_l2()).sum();
+    (condition < worst).then_some(inverse)
 }
 
 fn gram_schmidt(columns: MatRef<'_, f64>) -> Mat<f64> {

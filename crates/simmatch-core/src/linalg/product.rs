@@ -3,6 +3,7 @@
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::reborrow::ReborrowMut;
+use faer::traits::RealField;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use crate::{Matrix, Samples};
@@ -19,9 +20,13 @@ pub fn multiply(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Matrix {
     product
 }
 
-/// Sets `product` to `left` · `right`.
-pub fn multiply_into(product: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
-    in_pieces(product, Accum::Replace, left, right, 1.0);
+/// Sets `product` to `left` · `right`, in either precision.
+pub fn multiply_into<T: RealField + Copy + From<f32>>(
+    product: MatMut<'_, T>,
+    left: MatRef<'_, T>,
+    right: MatRef<'_, T>,
+) {
+    in_pieces(product, Accum::Replace, left, right, T::from(1.0));
 }
 
 /// Adds `factor` · `left` · `right` to `sum`.
@@ -34,12 +39,12 @@ pub fn multiply_add(
     in_pieces(sum, Accum::Add, left, right, factor);
 }
 
-fn in_pieces(
-    out: MatMut<'_, f64>,
+fn in_pieces<T: RealField + Copy>(
+    out: MatMut<'_, T>,
     accum: Accum,
-    left: MatRef<'_, f64>,
-    right: MatRef<'_, f64>,
-    factor: f64,
+    left: MatRef<'_, T>,
+    right: MatRef<'_, T>,
+    factor: T,
 ) {
     let (rows, columns) = out.shape();
     if rows * columns * left.ncols() < 2 * PIECE || rows.max(columns) < 2 * THINNEST {
@@ -48,7 +53,7 @@ fn in_pieces(
     if rows < columns {
         return in_pieces(out.transpose_mut(), accum, right.transpose(), left.transpose(), factor);
     }
-    let half = (rows / 2).next_multiple_of(8);
+    let half = (rows / 2).next_multiple_of(32);
     let ((top, bottom), (upper, lower)) = (out.split_at_row_mut(half), left.split_at_row(half));
     rayon::join(
         || in_pieces(top, accum, upper, right, factor),

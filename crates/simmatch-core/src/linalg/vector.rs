@@ -117,7 +117,23 @@ pub(crate) fn combine_with<S: Simd, const ADD: bool>(
 ) {
     let mut done = combine_strips::<S, 8, ADD>(simd, sum, 0, factors, rows);
     done = combine_strips::<S, 4, ADD>(simd, sum, done, factors, rows);
+    done = combine_strips::<S, 2, ADD>(simd, sum, done, factors, rows);
     done = combine_strips::<S, 1, ADD>(simd, sum, done, factors, rows);
+    // Half of the widest vector, which is all that a network of four neurons needs.
+    if S::F64_LANES > 4 && done + 4 <= sum.len() {
+        let mut held = [0.0; 4];
+        if ADD {
+            held.copy_from_slice(&sum[done..done + 4]);
+        }
+        for (row, factor) in factors.iter().enumerate() {
+            let terms = &rows[row * sum.len() + done..][..4];
+            held.iter_mut()
+                .zip(terms)
+                .for_each(|(held, term)| *held = factor.mul_add(*term, *held));
+        }
+        sum[done..done + 4].copy_from_slice(&held);
+        done += 4;
+    }
     for column in done..sum.len() {
         let terms =
             factors.iter().enumerate().map(|(row, factor)| factor * rows[row * sum.len() + column]);

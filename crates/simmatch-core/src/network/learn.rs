@@ -21,6 +21,7 @@ impl<R: Rule> Network<R> {
         let (shape, size) = (self.feedforward.shape(), self.feedforward.block() / R::TAPS);
         self.scratch.drives.resize(R::TAPS * shape.outputs, 0.0);
         self.scratch.hebbian.resize(R::TAPS * shape.outputs, 0.0);
+        self.feedforward.expect(x.values().len());
         let mut done = 0;
         while done < x.rows() {
             let block = x.slice(done..x.rows().min(done + size));
@@ -43,6 +44,15 @@ impl<R: Rule> Network<R> {
 
     /// Learns from presented samples. Whenever the weights are replaced, the rest are reopened.
     fn learn_block(&mut self, taps: Samples<'_>, y: &mut [f64]) -> Result<()> {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || self.learn_samples(taps, y),
+        )
+    }
+
+    /// Inlined with the rule's own loops, so that those get the widest vectors too.
+    #[inline(always)]
+    fn learn_samples(&mut self, taps: Samples<'_>, y: &mut [f64]) -> Result<()> {
         let shape = self.feedforward.shape();
         let per_value = 1.0 / (R::TAPS * shape.inputs) as f64;
         let mut opened_at = None;
@@ -82,7 +92,7 @@ impl<R: Rule> Network<R> {
     }
 
     /// Settles and adapts for the sample at `row` of the open block. Returns the renewal asked for.
-    #[inline]
+    #[inline(always)]
     fn learn_sample(&mut self, row: usize, y: &mut [f64]) -> Result<f64> {
         let (shape, per_unit, unit) =
             (self.feedforward.shape(), 1.0 / self.units.unit(), self.output_unit());
@@ -148,7 +158,11 @@ impl<R: Rule> Learner for Network<R> {
         crate::Shape { inputs: self.training_width(), ..self.feedforward.shape() }
             .check_call(x, y)?;
         let before = self.totals;
-        let outcome = self.learn_blocks(x, y);
+        let outcome = match self.feedforward.uses_threads(x.rows()) {
+            // Entering the pool once spares a handover for every block.
+            true => rayon::scope(|_| self.learn_blocks(x, y)),
+            false => self.learn_blocks(x, y),
+        };
         self.feedforward.close();
         outcome.map(|()| Report {
             sweeps: self.totals.sweeps - before.sweeps,

@@ -33,7 +33,7 @@ struct Scratch {
     strengths: Vec<f64>,
 }
 
-#[inline]
+#[inline(always)]
 fn scale_into(scaled: &mut Vec<f64>, factor: f64, values: &[f64]) {
     scaled.clear();
     scaled.extend(values.iter().map(|value| factor * value));
@@ -41,7 +41,7 @@ fn scale_into(scaled: &mut Vec<f64>, factor: f64, values: &[f64]) {
 
 impl Scratch {
     /// Settles in units where the input has power 1, which are the objective's.
-    #[inline]
+    #[inline(always)]
     fn settle<O: Objective>(
         &mut self,
         (objective, dynamics): (&O, &Dynamics),
@@ -132,7 +132,7 @@ impl<O: Objective> Rule for O {
         Ok(Layer { lateral, strengths, scratch: Scratch::default() })
     }
 
-    #[inline]
+    #[inline(always)]
     fn respond(
         &self,
         layer: &mut Layer,
@@ -153,7 +153,7 @@ impl<O: Objective> Rule for O {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn adapt(
         &self,
         layer: &mut Layer,

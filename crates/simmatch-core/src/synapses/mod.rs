@@ -13,6 +13,8 @@
 
 mod panel;
 
+use std::time::{Duration, Instant};
+
 use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 use rayon::prelude::*;
@@ -26,6 +28,10 @@ use crate::{Matrix, Samples, Shape};
 const PANEL_WIDTH: usize = 400;
 /// Multiplications in a block below which waking a second thread costs more than it saves.
 const PARALLEL_WORK: usize = 1 << 21;
+/// About as long as a large network takes to settle a block.
+const WAKEFUL: Duration = Duration::from_micros(200);
+/// Values that the last-level cache can be trusted to hold.
+const LONGEST_PIECE: usize = 1 << 20;
 /// A lazy scale below this is folded into the sums, long before they could overflow.
 pub(crate) const SMALLEST_SCALE: f64 = 1e-30;
 
@@ -43,6 +49,8 @@ pub(crate) struct Synapses {
     hebbian: Aligned,
     /// Rows of the open block that have been learned but not yet added to the sums.
     pending: usize,
+    /// How many values ahead of the open block the inputs are prefetched.
+    lead: usize,
 }
 
 /// A matrix stored as `scale` · `sums`, so that a restored network continues bit for bit.
@@ -56,10 +64,12 @@ impl From<Scaled> for Synapses {
     fn from(Scaled { scale, sums }: Scaled) -> Self {
         let shape = Shape::new(sums.columns(), sums.rows());
         let neurons = shape.outputs.next_multiple_of(TILE);
-        // A longer block amortises the traffic to A, but G costs half its length in extra neurons.
-        let block = match shape.outputs {
-            0..=31 => 12,
-            32..=127 => 24,
+        // A longer block amortises the traffic to an A that overflows the cache, but G costs half
+        // its length in extra neurons.
+        let block = match (shape.inputs * shape.outputs, shape.outputs) {
+            (..=512, _) => 8,
+            (..=100_000, _) | (_, ..32) => 12,
+            (_, ..128) => 24,
             _ => 36,
         };
         let width = shape.inputs.div_ceil(shape.inputs.div_ceil(PANEL_WIDTH).max(1));
@@ -67,7 +77,7 @@ impl From<Scaled> for Synapses {
         let panel = |start: usize| Panel::new(&sums, start..shape.inputs.min(start + width), block);
         let panels = (0..shape.inputs).step_by(width).map(panel).collect();
         let hebbian = Aligned::zeros(block * neurons);
-        Self { shape, neurons, block, scale, panels, hebbian, pending: 0 }
+        Self { shape, neurons, block, scale, panels, hebbian, pending: 0, lead: 0 }
     }
 }
 
@@ -116,6 +126,20 @@ impl Synapses {
         }
     }
 
+    /// Whether blocks of `rows` inputs are shared among threads.
+    #[inline]
+    pub fn uses_threads(&self, rows: usize) -> bool {
+        is_shared(2 * rows.min(self.block) * self.neurons * self.shape.inputs)
+    }
+
+    /// Announces a run of `values` inputs. A short run is usually a piece of a longer array, so
+    /// the piece after it is prefetched; in a long run, the next blocks are.
+    #[inline]
+    pub fn expect(&mut self, values: usize) {
+        self.lead =
+            if values <= LONGEST_PIECE { values } else { 2 * self.block * self.shape.inputs };
+    }
+
     /// Closes the open block and opens `x`, visiting each panel once for both.
     pub fn open(&mut self, x: Samples<'_>) {
         let (hebbian, rows) = (&self.hebbian[..self.pending * self.neurons], x.rows());
@@ -123,10 +147,12 @@ impl Synapses {
             self.pending < 3 || 4 * hebbian.iter().filter(|h| **h != 0.0).count() < hebbian.len();
         let fold =
             if self.scale < SMALLEST_SCALE { std::mem::replace(&mut self.scale, 1.0) } else { 1.0 };
-        let visit = |panel: &mut Panel| panel.advance(hebbian, sparse, fold, x);
+        let lead = self.lead;
+        let visit = |panel: &mut Panel| panel.advance(hebbian, sparse, fold, x, lead);
         let work = (rows + self.pending) * self.neurons * self.shape.inputs;
-        if work >= PARALLEL_WORK && rayon::current_num_threads() > 1 {
+        if is_shared(work) {
             self.panels.par_iter_mut().for_each(visit);
+            rayon::spawn(stay_awake);
         } else {
             self.panels.iter_mut().for_each(visit);
         }
@@ -172,6 +198,19 @@ impl Synapses {
             self.pending += 1;
             rest = later;
         }
+    }
+}
+
+#[inline]
+fn is_shared(work: usize) -> bool {
+    work >= PARALLEL_WORK && rayon::current_num_threads() > 1
+}
+
+/// Keeps a thread looking for work while the neurons settle. Waking it would take longer.
+fn stay_awake() {
+    let start = Instant::now();
+    while start.elapsed() < WAKEFUL && rayon::yield_now() == Some(rayon::Yield::Idle) {
+        std::hint::spin_loop();
     }
 }
 

@@ -14,6 +14,12 @@ use crate::{Matrix, Samples};
 /// Rows that one tile of scalar products covers. Neurons and blocks are multiples of it.
 pub(super) const TILE: usize = 4;
 
+/// Whether there are 32 vector registers, as with AVX-512 and NEON, and so room for larger tiles.
+#[inline(always)]
+fn is_roomy<S: Simd>() -> bool {
+    S::REGISTER_COUNT >= 32
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Panel {
     columns: Range<usize>,
@@ -56,9 +62,17 @@ impl Panel {
     }
 
     /// Adds Σ h xᵀ over the stored inputs, multiplies by `fold`, then stores `x` and its products.
+    /// Meanwhile the inputs `lead` values further on are fetched from memory.
     #[inline]
-    pub fn advance(&mut self, hebbian: &[f64], sparse: bool, fold: f64, x: Samples<'_>) {
-        advance(self, hebbian, sparse, fold, x);
+    pub fn advance(
+        &mut self,
+        hebbian: &[f64],
+        sparse: bool,
+        fold: f64,
+        x: Samples<'_>,
+        lead: usize,
+    ) {
+        advance(self, hebbian, sparse, fold, x, lead);
     }
 
     #[inline(always)]
@@ -73,37 +87,56 @@ impl Panel {
         }
     }
 
-    /// Updates `ROWS` rows of sums from `first`, two vectors of each in registers at a time.
+    /// Updates `ROWS` rows of sums from `first`, with `WIDE` vectors of each in registers at a
+    /// time. It starts at vector `from` and returns where the whole strips end.
+    #[inline(always)]
+    fn add_strips<S: Simd, const ROWS: usize, const WIDE: usize>(
+        &mut self,
+        simd: S,
+        (first, mut from): (usize, usize),
+        hebbian: &[f64],
+    ) -> usize {
+        let (stride, neurons) = (self.stride / S::F64_LANES, self.neurons);
+        let (sums, inputs) = S::as_mut_simd_f64s(&mut self.rows).0.split_at_mut(neurons * stride);
+        let (sums, count) = (&mut sums[first * stride..][..ROWS * stride], hebbian.len() / neurons);
+        while from + WIDE <= self.width / S::F64_LANES {
+            let mut held = [[simd.splat_f64s(0.0); WIDE]; ROWS];
+            for row in 0..ROWS {
+                held[row].copy_from_slice(&sums[row * stride + from..][..WIDE]);
+            }
+            for sample in 0..count {
+                let input = &inputs[sample * stride + from..][..WIDE];
+                let h = &hebbian[sample * neurons + first..][..ROWS];
+                for row in 0..ROWS {
+                    let h = simd.splat_f64s(h[row]);
+                    for at in 0..WIDE {
+                        held[row][at] = simd.mul_add_e_f64s(h, input[at], held[row][at]);
+                    }
+                }
+            }
+            for row in 0..ROWS {
+                sums[row * stride + from..][..WIDE].copy_from_slice(&held[row]);
+            }
+            from += WIDE;
+        }
+        from
+    }
+
+    /// Updates `ROWS` rows of sums from `first`, and returns the next row.
     #[inline(always)]
     fn add_tile<S: Simd, const ROWS: usize>(
         &mut self,
         simd: S,
         first: usize,
         hebbian: &[f64],
-        count: usize,
-    ) {
-        let (stride, neurons) = (self.stride / (2 * S::F64_LANES), self.neurons);
-        let pairs = S::as_mut_simd_f64s(&mut self.rows).0.as_chunks_mut::<2>().0;
-        let (sums, inputs) = pairs.split_at_mut(neurons * stride);
-        let sums = &mut sums[first * stride..][..ROWS * stride];
-        for strip in 0..self.width / (2 * S::F64_LANES) {
-            let mut held = [[simd.splat_f64s(0.0); 2]; ROWS];
-            for row in 0..ROWS {
-                held[row] = sums[row * stride + strip];
-            }
-            for sample in 0..count {
-                let (input, h) =
-                    (inputs[sample * stride + strip], &hebbian[sample * neurons + first..][..ROWS]);
-                for row in 0..ROWS {
-                    let h = simd.splat_f64s(h[row]);
-                    held[row][0] = simd.mul_add_e_f64s(h, input[0], held[row][0]);
-                    held[row][1] = simd.mul_add_e_f64s(h, input[1], held[row][1]);
-                }
-            }
-            for row in 0..ROWS {
-                sums[row * stride + strip] = held[row];
-            }
+    ) -> usize {
+        let mut done = 0;
+        if is_roomy::<S>() {
+            done = self.add_strips::<S, ROWS, 3>(simd, (first, done), hebbian);
         }
+        done = self.add_strips::<S, ROWS, 2>(simd, (first, done), hebbian);
+        self.add_strips::<S, ROWS, 1>(simd, (first, done), hebbian);
+        first + ROWS
     }
 
     #[inline(always)]
@@ -112,8 +145,14 @@ impl Panel {
     }
 
     /// The scalar products of `INPUTS` inputs from `input` with [`TILE`] rows from `first`.
+    /// Returns `INPUTS`.
     #[inline(always)]
-    fn dot_tile<S: Simd, const INPUTS: usize>(&mut self, simd: S, first: usize, input: usize) {
+    fn dot_tile<S: Simd, const INPUTS: usize>(
+        &mut self,
+        simd: S,
+        (first, input): (usize, usize),
+        coming: *const f64,
+    ) -> usize {
         let (mut rows, mut inputs) = ([&[][..]; TILE], [&[][..]; INPUTS]);
         for (at, row) in rows.iter_mut().enumerate() {
             *row = self.vectors::<S>(first + at);
@@ -123,6 +162,7 @@ impl Panel {
         }
         let mut held = [[simd.splat_f64s(0.0); TILE]; INPUTS];
         for column in 0..self.width / S::F64_LANES {
+            prefetch(coming.wrapping_add(column * S::F64_LANES));
             for row in 0..TILE {
                 for at in 0..INPUTS {
                     held[at][row] =
@@ -137,25 +177,24 @@ impl Panel {
                 products[row] = simd.reduce_sum_f64s(held[row]);
             }
         }
+        INPUTS
     }
 }
 
 vectorised! {
-    fn advance<S>(simd, panel: &mut Panel, hebbian: &[f64], sparse: bool, fold: f64, x: Samples<'_>) {
+    fn advance<S>(simd, panel: &mut Panel, hebbian: &[f64], sparse: bool, fold: f64, x: Samples<'_>, lead: usize) {
         let (neurons, stride) = (panel.neurons, panel.stride);
         if sparse {
             panel.add_active_rows(simd, hebbian);
         } else {
-            let (count, mut first) = (hebbian.len() / neurons, 0);
+            let mut first = 0;
             while first < neurons {
-                // Tiles of six fill the registers; tiles of four even out the end.
-                if (neurons - first).is_multiple_of(6) {
-                    panel.add_tile::<S, 6>(simd, first, hebbian, count);
-                    first += 6;
-                } else {
-                    panel.add_tile::<S, 4>(simd, first, hebbian, count);
-                    first += 4;
-                }
+                // The tallest tiles fill the registers; tiles of four even out the end.
+                first = match neurons - first {
+                    8.. if is_roomy::<S>() => panel.add_tile::<S, 8>(simd, first, hebbian),
+                    left if left % 6 == 0 && !is_roomy::<S>() => panel.add_tile::<S, 6>(simd, first, hebbian),
+                    _ => panel.add_tile::<S, 4>(simd, first, hebbian),
+                };
             }
         }
         if fold != 1.0 {
@@ -168,18 +207,50 @@ vectorised! {
         if x.rows() == 0 {
             return;
         }
+        // Each tile fetches one coming row, so that waiting for memory overlaps with arithmetic.
+        let (ahead, mut tiles) = (x.values().as_ptr().wrapping_add(lead + panel.columns.start), 0);
         for first in (0..neurons + x.rows()).step_by(TILE) {
             // An input needs its overlaps with earlier inputs only.
             let mut input = first.saturating_sub(neurons);
-            while input + 3 <= x.rows() {
-                panel.dot_tile::<S, 3>(simd, first, input);
-                input += 3;
-            }
-            match x.rows() - input {
-                2 => panel.dot_tile::<S, 2>(simd, first, input),
-                1 => panel.dot_tile::<S, 1>(simd, first, input),
-                _ => {}
+            while input < x.rows() {
+                let (at, coming) = ((first, input), ahead.wrapping_add(tiles.min(x.rows() - 1) * x.columns()));
+                input += match x.rows() - input {
+                    6.. if is_roomy::<S>() => panel.dot_tile::<S, 6>(simd, at, coming),
+                    4.. if is_roomy::<S>() => panel.dot_tile::<S, 4>(simd, at, coming),
+                    3.. => panel.dot_tile::<S, 3>(simd, at, coming),
+                    2 => panel.dot_tile::<S, 2>(simd, at, coming),
+                    _ => panel.dot_tile::<S, 1>(simd, at, coming),
+                };
+                tiles += 1;
             }
         }
+        for row in tiles..x.rows() {
+            let coming = ahead.wrapping_add(row * x.columns());
+            (0..panel.width).step_by(8).for_each(|column| prefetch(coming.wrapping_add(column)));
+        }
+    }
+}
+
+/// Asks for a cache line, which need not belong to this program.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn prefetch(_address: *const f64) {
+    // SAFETY: a prefetch reads nothing and never faults, and every x86-64 processor has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_prefetch_of_foreign_memory_changes_nothing() {
+        let values = [1.0, 2.0];
+        for address in [std::ptr::null(), values.as_ptr(), values.as_ptr().wrapping_add(1 << 40)] {
+            super::prefetch(address);
+        }
+        assert_eq!(std::hint::black_box(values), [1.0, 2.0]);
     }
 }

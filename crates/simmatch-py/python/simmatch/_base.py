@@ -52,7 +52,7 @@ def _plain(value: object) -> object:
 class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A method of the Rust library behind scikit-learn's transformer interface."""
 
-    _method: ClassVar[str]
+    _method: ClassVar[str] = ""
     # Parameters that are settings of the method under these keys. None keeps the default.
     _keys: ClassVar[Mapping[str, str]] = {}
     _model: _native.Model

@@ -79,15 +79,13 @@ impl Model {
         if recording.rows() == 0 {
             return Err(Error::Data("there are no samples to fit".into()));
         }
-        let untrained = self.state.record.samples == 0 && self.state.waiting.rows() == 0;
-        let before = (!untrained).then(|| self.bare_snapshot());
+        let before = self.undo_point();
         let outcome = self
             .run(recording, &mut |model, at| monitor(model, at).and_then(|()| interrupt::check()));
-        match (&outcome, before) {
-            (Ok(()), _) => self.state.unfinished = None,
-            (Err(Error::Interrupted), _) if self.fitted.is_some() => {}
-            (Err(_), Some(before)) => *self = Self::restore_method(self.method.clone(), &before)?,
-            (Err(_), None) => *self = self.untrained()?,
+        match &outcome {
+            Ok(()) => self.state.unfinished = None,
+            Err(Error::Interrupted) if self.fitted.is_some() => {}
+            Err(_) => self.undo(before)?,
         }
         outcome
     }
@@ -119,10 +117,10 @@ impl Model {
             (self.method.preparation, self.own.clone(), self.spec.outputs);
         let start = Progress { pass: 1, passes: None, row: 0, rows: recording.rows() };
         monitor(self, start)?;
-        let typical = spread_sample(recording, 10_000.max(20 * outputs))?.0;
-        let screen = (self.switches.whiten || preparation.calibrate)
-            .then(|| Screen::new(typical.samples()))
-            .flatten();
+        let inspects = self.switches.whiten || preparation.calibrate;
+        let typical =
+            spread_sample(recording, if inspects { 10_000.max(20 * outputs) } else { 0 })?.0;
+        let screen = Screen::new(typical.samples());
         let (mut inputs, typical) =
             (self.inputs, super::screened(typical.samples(), screen.as_ref()));
         if self.switches.whiten {

@@ -12,8 +12,8 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{
-    Error, Fitted, Learner, Matrix, Method, Pairing, Registry, Report, Result, Samples, Settings,
-    Shape,
+    Error, Fitted, Learner, Matrix, Method, Pairing, Recording, Registry, Report, Result, Samples,
+    Settings, Shape, Snapshot, interrupt,
 };
 
 pub use self::fit::Progress;
@@ -176,8 +176,67 @@ impl Model {
 
     /// Learns from more samples of a stream, in their order. Any number at a time gives the same
     /// model. A wrong shape or a non-finite value is refused before anything is learned.
-    pub fn partial_fit(&mut self, mut x: Samples<'_>) -> Result<()> {
-        x.check(self.training_width())?;
+    pub fn partial_fit(&mut self, x: Samples<'_>) -> Result<()> {
+        if x.rows() > self.block_rows() {
+            return self.partial_fit_recording(&x);
+        }
+        self.learn_piece(x)
+    }
+
+    /// As [`partial_fit`](Self::partial_fit), for samples that are read a block at a time.
+    pub fn partial_fit_recording(&mut self, recording: &dyn Recording) -> Result<()> {
+        Error::check_size("values in each sample", self.training_width(), recording.columns())?;
+        // For many samples, a copy of the model costs less than reading them all to check them.
+        let untouched = self.state.record.samples == 0 && self.state.waiting.rows() == 0;
+        let before = (untouched || recording.rows() > 200 * self.spec.outputs + 2000)
+            .then(|| self.undo_point());
+        if before.is_none() {
+            input::each_block(recording, None, |_| Ok(()))?;
+        }
+        let (mut buffer, mut start) = (Vec::new(), 0);
+        while start < recording.rows() {
+            interrupt::check()?;
+            let size = match self.pca() {
+                Some(pca) => pca.rows_to_next_block(),
+                None if recording.in_memory().is_some() => self.block_rows(),
+                None => recording.block_rows(),
+            };
+            let rows = start..recording.rows().min(start + size);
+            let learned =
+                recording.read(rows.clone(), &mut buffer).and_then(|x| self.learn_piece(x));
+            if let Err(error) = learned {
+                before.map_or(Ok(()), |before| self.undo(before))?;
+                return Err(error.offset_rows(start));
+            }
+            start = rows.end;
+        }
+        Ok(())
+    }
+
+    /// What [`undo`](Self::undo) returns to. An untrained model needs no copy.
+    fn undo_point(&self) -> Option<Snapshot> {
+        (self.state.record.samples > 0 || self.state.waiting.rows() > 0)
+            .then(|| self.bare_snapshot())
+    }
+
+    fn undo(&mut self, point: Option<Snapshot>) -> Result<()> {
+        *self = point.map_or_else(
+            || self.untrained(),
+            |point| Self::restore_method(self.method.clone(), &point),
+        )?;
+        Ok(())
+    }
+
+    fn learn_piece(&mut self, mut x: Samples<'_>) -> Result<()> {
+        // A learner checks whatever reaches it unchanged and in one piece.
+        let direct = matches!(self.state.input, Input::Raw) && self.state.screen.is_none();
+        if !(direct
+            && self.answers_at_once()
+            && x.rows() > 0
+            && (x.rows() <= self.block_rows() || self.pca().is_some()))
+        {
+            x.check(self.training_width())?;
+        }
         if !self.method.is_online() {
             return Err(self.method.needs_all_samples());
         }

@@ -22,8 +22,8 @@ pub use self::refine::{Probe, Refinement};
 
 /// The widest samples whose scatter matrix may be formed: 2 GiB.
 const WIDEST_COVARIANCE: usize = 1 << 14;
-/// Values that one block may hold, unless that is fewer rows than the sketch has.
-const BLOCK_VALUES: usize = 1 << 23;
+/// Values that one block may hold, unless that is fewer than twice the rows of the sketch.
+const BLOCK_VALUES: usize = 1 << 22;
 
 /// How the second moments are kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ pub struct PcaSettings {
 
 impl Default for PcaSettings {
     fn default() -> Self {
-        Self { solver: Solver::Auto, block: None, forget: None, tolerance: 3e-3, whiten: false }
+        Self { solver: Solver::Auto, block: None, forget: None, tolerance: 5e-3, whiten: false }
     }
 }
 
@@ -134,7 +134,7 @@ impl Pca {
         let automatic = if self.is_exact() {
             512
         } else {
-            growing.min((BLOCK_VALUES / shape.inputs).max(tracked))
+            growing.min((BLOCK_VALUES / shape.inputs).max(2 * tracked))
         };
         self.settings.block.unwrap_or(automatic)
     }

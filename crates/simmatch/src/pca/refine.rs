@@ -6,9 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{Encoder, Error, Matrix, Result, Samples, linalg, random};
-use simmatch_metrics::projector_error;
 
-use super::block::{Block, Precision};
+use super::block::{Precision, Stack};
 use super::moments::{Centred, Moments, Scatter};
 use super::{Pca, sketch};
 
@@ -39,8 +38,8 @@ impl Probe {
         for x in x.blocks(self.block_rows()) {
             let centred = Centred { x, mean: &self.mean, roots: &[], bridge: &[] };
             match self.single_unit {
-                Some(unit) => self.add_block(&Block::<f32>::new(&centred, unit), unit, sum),
-                None => self.add_block(&Block::<f64>::new(&centred, 1.0), 1.0, sum),
+                Some(unit) => self.add_block::<f32>(&centred, unit, sum),
+                None => self.add_block::<f64>(&centred, 1.0, sum),
             }
         }
         Ok(())
@@ -48,11 +47,12 @@ impl Probe {
 
     /// The number of samples that [`add`](Self::add) works on at a time.
     pub fn block_rows(&self) -> usize {
-        (super::BLOCK_VALUES / self.mean.len()).clamp(16, 512)
+        (super::BLOCK_VALUES / self.mean.len()).clamp(16, 512).max(2 * self.basis.rows())
     }
 
-    fn add_block<T: Precision>(&self, block: &Block<T>, unit: f64, sum: &mut Matrix) {
-        block.add_weighted(block.project(&self.basis).scaled(1.0 / unit).samples(), unit, sum);
+    fn add_block<T: Precision>(&self, centred: &Centred<'_>, unit: f64, sum: &mut Matrix) {
+        let stack = Stack::<T>::new(centred.x.slice(0..0), centred, unit);
+        stack.add_weighted(&stack.project(&self.basis), unit, sum);
     }
 }
 
@@ -60,11 +60,11 @@ impl Probe {
 pub struct Refinement {
     moments: Moments,
     probe: Option<Probe>,
-    /// Q and Z = Q C.
+    /// Q, and the rows S that it supports.
     basis: Matrix,
-    images: Matrix,
-    components: Matrix,
-    last_change: Option<f64>,
+    rows: Matrix,
+    /// The lower triangle of S Sᵀ.
+    overlaps: Matrix,
     error: Option<f64>,
 }
 
@@ -73,7 +73,7 @@ impl Refinement {
     pub fn new(pca: &Pca) -> Result<Self> {
         let (moments, shape) = (pca.flushed(), pca.shape());
         let none = Matrix::zeros(0, shape.inputs);
-        let (mut probe, mut components, mut error) = (None, none.clone(), Some(0.0));
+        let (mut probe, mut error) = (None, Some(0.0));
         if let Scatter::Sketch(rows) = &moments.scatter
             && moments.energy() > 0.0
         {
@@ -88,7 +88,7 @@ impl Refinement {
                     .samples(),
             );
             let basis = linalg::orthonormal_rows(&basis);
-            components = basis.samples().slice(0..shape.outputs).to_matrix();
+
             let single_unit =
                 (well_conditioned && sketch::allows_single(&pca.settings)).then_some(unit);
             (probe, error) = (Some(Probe { basis, mean: moments.mean.clone(), single_unit }), None);
@@ -97,9 +97,8 @@ impl Refinement {
             moments,
             probe,
             basis: none.clone(),
-            images: none,
-            components,
-            last_change: None,
+            rows: none,
+            overlaps: Matrix::default(),
             error,
         })
     }
@@ -116,62 +115,37 @@ impl Refinement {
 
     /// Takes the `sum` of the present probe over all samples, and gives `pca` the better sketch.
     pub fn advance(&mut self, sum: &Matrix, pca: &mut Pca) -> Result<()> {
-        let (Some(mut probe), Scatter::Sketch(rows)) =
-            (self.probe.take(), &mut self.moments.scatter)
-        else {
-            return Ok(());
-        };
+        let Some(mut probe) = self.probe.take() else { return Ok(()) };
         Error::check_size("rows in the sum", probe.basis.rows(), sum.rows())?;
         sum.samples()
             .check(probe.basis.columns())
             .map_err(|_| Error::Data("the samples changed between passes".into()))?;
-        self.basis.extend(probe.basis.samples());
-        self.images.extend(sum.samples());
-        let ritz =
-            linalg::eigen(&linalg::multiply(self.images.view(), self.basis.view().transpose()))?;
-        let whitening = ritz.inverse_root(1e-14);
-        let (energies, strongest) = sketch::strongest(
-            &linalg::multiply(whitening.view(), self.images.view()),
-            rows.rows(),
-        )?;
-        *rows = strongest;
+        self.extend(&probe.basis, sum.clone())?;
 
         let (outputs, tracked) = (pca.outputs, Pca::tracked(pca.shape()));
-        let mut leading = rows.samples().slice(0..tracked.min(outputs + SPARE)).to_matrix();
-        linalg::normalise_rows(&mut leading);
-        // Directions tied with the one after the k-th are arbitrary, so only the others must settle.
-        let next = energies.get(outputs).map_or(0.0, |energy| energy.max(0.0));
-        let distinct = energies[..outputs]
-            .iter()
-            .take_while(|energy| **energy > (1.0 + TIE) * next + 1e-14 * energies[0])
-            .count();
-        let top = |rows: &Matrix| rows.samples().slice(0..distinct).to_matrix();
-        let change = if distinct == 0 {
-            0.0
-        } else {
-            projector_error(&top(&leading), &top(&self.components))?
-        };
-        // Errors shrink by at least λₘ/λₖ a pass, and the changes still to come sum geometrically.
-        let slowest = energies[tracked - 1].max(0.0) / energies[distinct.max(1) - 1];
-        let slowest = if tracked == probe.mean.len() { 0.0 } else { slowest };
-        let contraction =
-            self.last_change.map_or(slowest, |last| (change / last).max(0.5 * slowest)).min(0.95);
-        let error = change * contraction / (1.0 - contraction);
-        (self.last_change, self.error) = (Some(change), Some(error));
-        self.components = leading.clone();
+        let linalg::Eigen { values: mut energies, vectors: mut mixes } =
+            linalg::eigen(&self.overlaps)?;
+        let kept = probe.mean.len().min(tracked + sketch::SCOUTS);
+        energies.resize(kept, 0.0);
+        mixes.resize(kept);
+        let strongest = linalg::multiply(mixes.view(), self.rows.view());
+        let mut corrections =
+            strongest.samples().slice(0..tracked.min(outputs + SPARE)).to_matrix();
+        self.moments.scatter = Scatter::Sketch(strongest);
         pca.replace(self.moments.clone());
+
+        linalg::normalise_rows(&mut corrections);
+        self.remove_basis(&mut corrections);
+        let overlaps = linalg::row_gram(corrections.samples());
+        let error = estimate_error(&energies[..tracked], &overlaps, outputs);
+        self.error = Some(error);
         if error <= pca.settings.tolerance {
             return Ok(());
         }
-
-        if self.basis.rows() > 2 * tracked {
-            let best = ritz.vectors.samples().slice(0..tracked + leading.rows()).view();
-            (self.basis, self.images) = (
-                linalg::multiply(best, self.basis.view()),
-                linalg::multiply(best, self.images.view()),
-            );
+        probe.basis = self.orthonormalised(&corrections, &overlaps)?;
+        if self.basis.rows() > 3 * tracked {
+            self.shrink(tracked + corrections.rows())?;
         }
-        probe.basis = self.new_directions(leading)?;
         match probe.basis.rows() {
             0 => self.error = Some(0.0),
             _ => self.probe = Some(probe),
@@ -179,25 +153,82 @@ impl Refinement {
         Ok(())
     }
 
-    /// An orthonormal basis of what the unit `rows` hold beyond Q.
-    fn new_directions(&self, mut rows: Matrix) -> Result<Matrix> {
-        // The second round removes what rounding left behind in the first.
-        for least in [1e-24, 1e-2] {
-            if rows.rows() == 0 {
-                break;
-            }
-            let overlaps = linalg::multiply(rows.view(), self.basis.view().transpose());
-            linalg::multiply_add(rows.view_mut(), -1.0, overlaps.view(), self.basis.view());
-            let (energies, orthogonal) = sketch::strongest(&rows, rows.rows())?;
-            rows = orthogonal;
-            rows.resize(
-                energies
-                    .iter()
-                    .take_while(|energy| **energy > f64::max(least, 1e-10 * energies[0]))
-                    .count(),
-            );
-            linalg::normalise_rows(&mut rows);
+    /// Adds the orthonormal rows `basis` to Q, given their `images` under C. What SᵀS does not
+    /// explain of the images gives new rows of S, as in a Cholesky factorisation.
+    fn extend(&mut self, basis: &Matrix, mut images: Matrix) -> Result<()> {
+        let known = linalg::multiply(basis.view(), self.rows.view().transpose());
+        linalg::multiply_add(images.view_mut(), -1.0, known.view(), self.rows.view());
+        let pivot = linalg::eigen(&linalg::multiply(images.view(), basis.view().transpose()))?;
+        let old = self.rows.rows();
+        let largest = (0..old).map(|at| self.overlaps[(at, at)]).fold(pivot.values[0], f64::max);
+        let whitening =
+            pivot.inverse_root(1e-14 * largest / pivot.values[0].max(f64::MIN_POSITIVE));
+        let new = linalg::multiply(whitening.view(), images.view());
+
+        self.basis.extend(basis.samples());
+        self.rows.extend(new.samples());
+        let mut overlaps = Matrix::zeros(self.rows.rows(), self.rows.rows());
+        overlaps.view_mut().get_mut(..old, ..old).copy_from(self.overlaps.view());
+        linalg::multiply_into(
+            overlaps.view_mut().get_mut(old.., ..),
+            new.view(),
+            self.rows.view().transpose(),
+        );
+        self.overlaps = overlaps;
+        Ok(())
+    }
+
+    /// Keeps the `count` strongest directions of Q. Their images follow from Q C = (Q Sᵀ) S.
+    fn shrink(&mut self, count: usize) -> Result<()> {
+        let factor = linalg::multiply(self.basis.view(), self.rows.view().transpose());
+        let mut best = linalg::eigen(&linalg::row_gram(factor.samples()))?.vectors;
+        best.resize(count);
+        let images =
+            linalg::multiply(linalg::multiply(best.view(), factor.view()).view(), self.rows.view());
+        let basis = linalg::multiply(best.view(), self.basis.view());
+        self.basis.resize(0);
+        self.rows.resize(0);
+        self.overlaps = Matrix::default();
+        self.extend(&basis, images)
+    }
+
+    fn remove_basis(&self, rows: &mut Matrix) {
+        let shares = linalg::multiply(rows.view(), self.basis.view().transpose());
+        linalg::multiply_add(rows.view_mut(), -1.0, shares.view(), self.basis.view());
+    }
+
+    /// An orthonormal basis of the `corrections`, which have the given scalar products.
+    fn orthonormalised(&self, corrections: &Matrix, overlaps: &Matrix) -> Result<Matrix> {
+        let found = linalg::eigen(overlaps)?;
+        let least = (1e-10 * found.values[0]).max(1e-24);
+        let count = found.values.iter().take_while(|value| **value > least).count();
+        let mut whitening = found.inverse_root(0.0);
+        whitening.resize(count);
+        let mut rows = linalg::multiply(whitening.view(), corrections.view());
+        // Scaling up a small correction scales up its rounding errors too.
+        if count > 0 && found.values[count - 1] < 1e-10 {
+            self.remove_basis(&mut rows);
+            rows = linalg::orthonormal_rows(&rows);
         }
         Ok(rows)
     }
+}
+
+/// The error ‖P − P*‖/√k that perturbation theory expects of the first k rows of a sketch.
+///
+/// A unit row of energy λ whose last correction was r still lacks about r μ/(λ − μ), where μ is the
+/// strongest energy outside Q. That remainder also turns it towards each row just past the k-th.
+fn estimate_error(energies: &[f64], overlaps: &Matrix, outputs: usize) -> f64 {
+    // Directions tied with the one after the k-th are arbitrary, so only the others must settle.
+    let next = energies.get(outputs).map_or(0.0, |energy| energy.max(0.0));
+    let is_distinct = |energy: &&f64| **energy > (1.0 + TIE) * next + 1e-14 * energies[0];
+    let distinct = energies[..outputs].iter().take_while(is_distinct).count();
+    let outside = energies[energies.len() - 1].clamp(0.0, next);
+    let squared_error = |row: usize| {
+        let (own, left) = (energies[row], outside / (energies[row] - outside));
+        let turn = |other: usize| own * left * overlaps[(row, other)] / (own - energies[other]);
+        let turns: f64 = (outputs..overlaps.rows()).map(|other| turn(other).powi(2)).sum();
+        left * left * overlaps[(row, row)] + turns
+    };
+    (2.0 * (0..distinct).map(squared_error).sum::<f64>() / outputs as f64).sqrt()
 }

@@ -6,13 +6,15 @@
 use simmatch_core::{Matrix, Result, linalg};
 
 use super::PcaSettings;
-use super::block::{Block, Precision};
+use super::block::{Precision, Stack};
 use super::moments::Centred;
 
 /// Extra rows of B, aimed at the block's largest samples so that new directions can enter.
 pub(super) const SCOUTS: usize = 4;
 /// Steps taken on a block that outweighs the whole past or is unlike the one before.
 const STEPS_FOR_NEWS: usize = 3;
+/// A block with this share of the energy of the whole past gets a second step.
+const HEAVY: f64 = 0.3;
 /// Single precision is used only while the weakest direction holds this share of the energy.
 pub(super) const SINGLE_RANGE: f64 = 1e-7;
 
@@ -51,79 +53,81 @@ pub(super) fn update(
     centred: &Centred<'_>,
     settings: &PcaSettings,
 ) -> Vec<f64> {
-    let held = energies(sketch);
-    let order = descending(&held);
-    let (total, weakest) =
-        (held.iter().sum::<f64>(), held[order[held.len().saturating_sub(SCOUTS + 1)]]);
-    if allows_single(settings) && weakest > SINGLE_RANGE * total {
-        let block = Block::<f32>::new(centred, (total / sketch.columns() as f64).sqrt());
-        if weakest > SINGLE_RANGE * block.energies.iter().sum::<f64>() {
-            return encode(sketch, familiar, &held, centred, &block);
-        }
-    }
-    encode(sketch, familiar, &held, centred, &Block::<f64>::new(centred, 1.0))
-}
-
-fn encode<T: Precision>(
-    sketch: &mut Matrix,
-    familiar: &mut f64,
-    held: &[f64],
-    centred: &Centred<'_>,
-    block: &Block<T>,
-) -> Vec<f64> {
-    let (rows, inputs) = (sketch.rows(), sketch.columns());
-    let (past, news): (f64, f64) = (held.iter().sum(), block.energies.iter().sum());
+    let (of_rows, of_columns) = centred.energies();
+    let update = Update { sketch, held: energies(sketch), familiar: *familiar, centred, of_rows };
+    let (past, news) = (update.held.iter().sum::<f64>(), update.of_rows.iter().sum::<f64>());
     if news == 0.0 {
-        return block.column_energies();
+        return of_columns;
     }
-    let mut live = descending(held);
-    live.truncate(if rows == inputs { rows } else { rows - SCOUTS });
-    live.retain(|row| held[*row] > 1e-26 * past);
-    // B is the live rows of the sketch, strongest first, followed by the largest samples.
-    let with_scouts = |total: usize| {
-        let mut basis = sketch.samples().select(&live);
-        basis.resize(total);
-        for (row, sample) in basis.iter_mut().skip(live.len()).zip(descending(&block.energies)) {
-            centred.write(sample, 0..inputs, 1.0, row);
-        }
-        basis
+    let suits_single = |held: &[f64], total: f64| {
+        held[descending(held)[held.len().saturating_sub(SCOUTS + 1)]] > SINGLE_RANGE * total
     };
-    let (mut next, foreseen) = step(sketch, block, with_scouts(rows), live.len());
-    // When the data change, a few scouts would take many blocks to find every new direction.
-    if news > 2.0 * past || foreseen < 0.5 * *familiar * news {
-        let wider = (live.len() + rows).min(inputs).min(rows + centred.rows());
-        if wider > rows {
-            next = step(sketch, block, with_scouts(wider), 0).0;
-        }
-        for _ in 1..STEPS_FOR_NEWS {
-            next = step(sketch, block, next, 0).0;
-        }
-        if next.rows() > rows {
-            next = strongest(&next, rows)
-                .map_or_else(|_| next.samples().slice(0..rows).to_matrix(), |found| found.1);
-        }
-    }
-    (*sketch, *familiar) = (next, foreseen / news);
-    block.column_energies()
+    // Only its own result can show whether the first block suits single precision.
+    let single = (allows_single(settings)
+        && (past == 0.0 || suits_single(&update.held, past.max(news))))
+    .then(|| update.run::<f32>(past, news))
+    .filter(|(next, _)| past > 0.0 || suits_single(&energies(next), news));
+    (*sketch, *familiar) = single.unwrap_or_else(|| update.run::<f64>(past, news));
+    of_columns
 }
 
-/// QᵀH, and the energy of the block along the first `known` rows of `basis`.
-fn step<T: Precision>(
-    sketch: &Matrix,
-    block: &Block<T>,
-    mut basis: Matrix,
-    known: usize,
-) -> (Matrix, f64) {
+struct Update<'a> {
+    sketch: &'a Matrix,
+    /// The energy in each row of the sketch.
+    held: Vec<f64>,
+    familiar: f64,
+    centred: &'a Centred<'a>,
+    /// The energy in each row of the block.
+    of_rows: Vec<f64>,
+}
+
+impl Update<'_> {
+    /// The next sketch, and the share of the block's energy `news` that this one foresaw.
+    fn run<T: Precision>(&self, past: f64, news: f64) -> (Matrix, f64) {
+        let (rows, inputs) = (self.sketch.rows(), self.sketch.columns());
+        let mut live = descending(&self.held);
+        live.truncate(if rows == inputs { rows } else { rows - SCOUTS });
+        live.retain(|row| self.held[*row] > 1e-26 * past);
+        let unit = ((past + news) / inputs as f64).sqrt();
+        let stack = Stack::<T>::new(self.sketch.samples(), self.centred, unit);
+
+        // B is the live rows of the sketch, strongest first, followed by the largest samples.
+        let with_scouts = |total: usize| {
+            let mut basis = self.sketch.samples().select(&live);
+            basis.resize(total);
+            for (row, sample) in basis.iter_mut().skip(live.len()).zip(descending(&self.of_rows)) {
+                self.centred.write(sample, 1.0, row);
+            }
+            basis
+        };
+        let (mut next, outputs) = step(&stack, with_scouts(rows));
+        let known = outputs.iter().skip(rows).map(|y| &y[..live.len()]);
+        let foreseen = known.map(|y| linalg::dot(y, y)).sum::<f64>() * (unit * unit / news);
+        // When the data change, a few scouts would take many blocks to find every new direction.
+        if news > 2.0 * past || foreseen < 0.5 * self.familiar {
+            let wider = (live.len() + rows).min(inputs).min(rows + self.centred.rows());
+            if wider > rows {
+                next = step(&stack, with_scouts(wider)).0;
+            }
+            for _ in 1..STEPS_FOR_NEWS {
+                next = step(&stack, next).0;
+            }
+            if next.rows() > rows {
+                next = strongest(&next, rows)
+                    .map_or_else(|_| next.samples().slice(0..rows).to_matrix(), |found| found.1);
+            }
+        } else if news > HEAVY * past {
+            next = step(&stack, next).0;
+        }
+        (next, foreseen)
+    }
+}
+
+/// QᵀH, and the outputs H Bᵀ in the stack's unit.
+fn step<T: Precision>(stack: &Stack<T>, mut basis: Matrix) -> (Matrix, Matrix) {
     linalg::normalise_rows(&mut basis);
-    let (mut outputs, of_block) =
-        (linalg::multiply(sketch.view(), basis.view().transpose()), block.project(&basis));
-    outputs.extend(of_block.samples());
-    let weights = linalg::orthonormal_columns(&outputs);
-    let (old, new) = (
-        weights.samples().slice(0..sketch.rows()),
-        weights.samples().slice(sketch.rows()..weights.rows()),
-    );
-    linalg::multiply_into(basis.view_mut(), old.view().transpose(), sketch.view());
-    block.add_weighted(new, 1.0, &mut basis);
-    (basis, of_block.iter().map(|y| linalg::dot(&y[..known], &y[..known])).sum())
+    let outputs = stack.project(&basis);
+    basis.values_mut().fill(0.0);
+    stack.add_weighted(&linalg::orthonormal_columns(&outputs, T::ACCURACY), 1.0, &mut basis);
+    (basis, outputs)
 }
