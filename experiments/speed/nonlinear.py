@@ -63,7 +63,9 @@ def lasso_objective(dictionary: Floats, x: Floats) -> float:
 def own_dictionary(x: Floats, k: int, batch: int) -> Any:
     """Return simmatch's dictionary after one pass over x."""
     settings = {**AS_THEY_ARE, "absolute": True, "passes": 1, "batch_size": batch}
-    return simmatch.baselines.OlshausenField(k, random_state=0, settings=settings).fit(x).components_
+    return (
+        simmatch.baselines.OlshausenField(k, random_state=0, settings=settings).fit(x).components_
+    )
 
 
 def mini_batch(x: Floats, k: int, batch: int) -> Any:
@@ -180,7 +182,9 @@ def ica_rows(quick: bool) -> Iterator[Row]:
         x, index = rng.laplace(size=(rows, k)) @ mixing.T, partial(amari, mixing=mixing)
         goal = 1.02 * (measure("", partial(sklearn_unmixing, x, 1e-6), index).quality or 0)
         own, peer = (
-            fastest([{f"tolerance 1e-{p}": partial(fit, x, 0.1**p) for p in range(2, 7)}], index, goal)
+            fastest(
+                [{f"tolerance 1e-{p}": partial(fit, x, 0.1**p) for p in range(2, 7)}], index, goal
+            )
             for fit in [own_unmixing, sklearn_unmixing]
         )
         yield Row("fastica against scikit-learn", f"{k} sources", own, peer, 2)

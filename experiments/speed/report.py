@@ -123,10 +123,11 @@ def draw(rows: list[Row], folder: Path) -> None:
     points: list[list[Any]] = [["method", "metric", "case", "q25", "median", "q75"]]
     panels = ""
     for job, own in by_job(rows).items():
-        for name, values in [
-            ("Measured", [row.ratio for row in own]),
-            ("Target", [row.target for row in own]),
-        ]:
+        series: dict[str, list[float | None]] = {
+            "Measured": [row.ratio for row in own],
+            "Target": [row.target for row in own],
+        }
+        for name, values in series.items():
             shown = [(at, number(value)) for at, value in enumerate(values) if value]
             points += [[name, job, at, value, value, value] for at, value in shown]
         most = max(max(row.ratio, row.target or 0) for row in own)

@@ -83,7 +83,7 @@ def fastest_batch(x: Floats, k: int) -> int:
         model.partial_fit(x[-size:])
         return (time.perf_counter() - start) / size
 
-    sizes = [2**power for power in range(4, 14) if k <= 2**power <= len(x)]
+    sizes = [1 << power for power in range(4, 14) if k <= 1 << power <= len(x)]
     sizes = [size for size in sizes if size * x.shape[1] * min(size, x.shape[1]) < 1e10]
     return min(sizes, key=lambda size: min(seconds(size), seconds(size)))
 
@@ -113,7 +113,9 @@ def pca(case: Case) -> Iterator[Row]:
     incremental = partial(components, IncrementalPCA, x, k, batch_size=batch)
     peer = measure(f"batches of {batch}", incremental, error)
     good = (own.quality or 0) <= max(CONVERGED, (peer.quality or 0) / 2)
-    yield Row("pca in one pass against IncrementalPCA", name, own, peer, 5 if k >= 256 else 10, good)
+    yield Row(
+        "pca in one pass against IncrementalPCA", name, own, peer, 5 if k >= 256 else 10, good
+    )
 
     own, peer = measure("pca", streaming, error), fastest(solvers(x, k), error, CONVERGED)
     target, good = 2 if x.shape[1] >= 784 else 1, (own.quality or 0) <= CONVERGED

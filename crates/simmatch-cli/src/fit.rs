@@ -144,8 +144,7 @@ impl Fit {
                 "y",
             )
         });
-        let clusters =
-            matches!(spec.method.as_str(), "cluster" | "kmeans") && stream_offset.is_none();
+        let clusters = model.finds_clusters() && stream_offset.is_none();
         let (mut outputs, mut found) = (outputs.transpose()?, Vec::new());
         let mut summary = Summary::new(model, recording, &mut |y| {
             found.extend(if clusters || labels.is_some() { Model::labels(y) } else { Vec::new() });

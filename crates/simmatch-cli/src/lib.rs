@@ -56,3 +56,8 @@ pub fn main(registry: Registry) -> ExitCode {
         }
     }
 }
+
+/// The manual's examples need both the library and the readers, as this crate does.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

@@ -14,7 +14,7 @@ const COMPARED: usize = 200;
 /// The most components, pixels along a side, and groups of points that are drawn.
 const COMPONENTS: usize = 256;
 const PIXELS: usize = 1400;
-const GROUPS: usize = 14;
+const GROUPS: usize = 10;
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#1a1a1a;background:#fff;max-width:62rem;margin:2rem auto;padding:0 1rem}\
 h1{font-size:1.4rem;overflow-wrap:anywhere}h2{font-size:1.1rem;margin:2rem 0 0}p{margin:.2rem 0 .8rem;color:#444}\
@@ -210,8 +210,11 @@ impl Subject<'_> {
             (0..rows.len()).step_by(rows.len().div_ceil(COMPARED).max(1)).collect();
         order.sort_by_key(|at| groups[*at]);
         let axis = if labels.is_some() { "Rows, grouped by label" } else { "Rows, in order" };
+        // Clusters do not depend on the origin, and an offset would drown the inputs' differences.
+        let origin =
+            if model.finds_clusters() { linalg::mean(x.samples()) } else { model.mean()? };
         let compared = [
-            ("Inputs", linalg::centred(x.samples().select(&order).samples(), &model.mean()?)),
+            ("Inputs", linalg::centred(x.samples().select(&order).samples(), &origin)),
             ("Outputs", y.samples().select(&order)),
         ];
         let panel = |(title, rows): (&str, Matrix)| {

@@ -118,6 +118,11 @@ impl Axis {
         let span = range.end - range.start;
         let ticks = if !self.log {
             multiples(&range, round_step(span, most)).map(|tick| (tick, number(tick, 9))).collect()
+        } else if span < 0.8 {
+            let ends = 10_f64.powf(range.start)..10_f64.powf(range.end);
+            multiples(&ends, round_step(ends.end - ends.start, most))
+                .map(|tick| (tick.log10(), number(tick, 9)))
+                .collect()
         } else if span > 2.1 {
             multiples(&range, round_step(span, most + 1.0).max(1.0))
                 .map(|tick| (tick, power_of_ten(tick as i32)))

@@ -12,8 +12,8 @@ const UNITS_PER_POINT: f64 = 8.0;
 const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
 const FONT_SIZE: f64 = 7.0;
 
-/// Okabe and Ito's palette, which stays distinct under every common kind of colour blindness.
-pub const PALETTE: [RGBColor; 7] = [
+/// Okabe and Ito's palette and three of Tol's colours, both made for colour-blind readers.
+pub const PALETTE: [RGBColor; 10] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
     RGBColor(0, 158, 115),
@@ -21,6 +21,9 @@ pub const PALETTE: [RGBColor; 7] = [
     RGBColor(204, 121, 167),
     RGBColor(86, 180, 233),
     RGBColor(120, 120, 120),
+    RGBColor(51, 34, 136),
+    RGBColor(136, 34, 85),
+    RGBColor(153, 153, 51),
 ];
 
 pub fn points(length: f64) -> i32 {

@@ -19,7 +19,9 @@ impl<'a> Legend<'a> {
     /// Wraps the chart's entries to `width` and centres the block.
     pub fn new(chart: &'a Chart, palette: &[&str], width: f64) -> Self {
         let (mut entries, mut line, mut left, mut widest) = (Vec::new(), 0, 0.0, 0.0_f64);
-        for series in chart.entries() {
+        let mut listed = chart.entries();
+        listed.sort_by_key(|series| series.style == Style::Reference);
+        for series in listed {
             let needed = KEY_WIDTH + text_width(&series.label);
             if left > 0.0 && left + needed > width - 16.0 {
                 (line, left) = (line + 1, 0.0);

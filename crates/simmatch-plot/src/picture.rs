@@ -144,9 +144,14 @@ impl Picture {
         }
         let signed = self.colours == Colours::Signed;
         let most = if signed { largest(self.values.values()) } else { 1.0 };
-        let ends = [number(most, 2), "0".to_owned(), number(-most, 2)];
+        let least = if self.values.values().iter().any(|value| *value < 0.0) { -1.0 } else { 0.0 };
+        let ends = [1.0, 0.5 * (1.0 + least), least].map(|share| number(share * most, 2));
         let (left, bottom) = (13.0, if self.labels[0].is_empty() { 2.0 } else { 12.0 });
-        let right = if signed { 14.0 + text_width(&ends[2]) } else { 2.0 };
+        let right = if signed {
+            14.0 + ends.iter().map(|end| text_width(end)).fold(0.0, f64::max)
+        } else {
+            2.0
+        };
         let (mut width, mut height) = (size(area).0 - left - right, size(area).1 - 2.0 - bottom);
         if !self.stretch {
             let side = (width / columns).min(height / rows);
@@ -168,7 +173,7 @@ impl Picture {
                 (points(left + width) + 2, points(2.0 + height) + 2),
             ];
             area.draw(&Rectangle::new(corners, pen(BLACK, 0.4)))?;
-            let bar = Matrix::from_fn(101, 1, |row, _| 1.0 - row as f64 / 50.0);
+            let bar = Matrix::from_fn(101, 1, |row, _| 1.0 - (1.0 - least) * row as f64 / 100.0);
             embed(
                 area,
                 &bar,

@@ -182,7 +182,7 @@ impl Summary {
             clusters_in_use,
             ..
         } = self;
-        let clusters = matches!(self.method.as_str(), "cluster" | "kmeans");
+        let clusters = crate::cluster::names_clusterer(&self.method);
         let findings = [
             (
                 *outliers > 0,

@@ -41,10 +41,7 @@ impl OnlineRule for IncrementalPca {
         };
         vectors.resize(y.len());
         // Steady signs keep the emitted outputs comparable over time.
-        for (at, row) in vectors.iter_mut().enumerate() {
-            let sign = 1_f64.copysign(row[at]);
-            row.iter_mut().for_each(|entry| *entry *= sign);
-        }
+        linalg::fix_signs(&mut vectors);
         state.weights = linalg::multiply(vectors.view(), state.weights.view());
         state.activity.copy_from_slice(&values[..y.len()]);
     }

@@ -1,5 +1,5 @@
 //! Networks that choose their own output dimension by shrinking each eigenvalue λ of the input to
-//! max(λ − θ, 0) (Pehlevan and Chklovskii 2015, 2016).
+//! max(λ − θ, 0) (Pehlevan and Chklovskii 2015; Chen, Pehlevan and Chklovskii 2016).
 //!
 //! | calibration | penalty | θ |
 //! |---|---|---|

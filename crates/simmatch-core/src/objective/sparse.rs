@@ -9,20 +9,18 @@ use crate::{Objective, Preparation, Result, Step, Strengths, ensure};
 
 /// The change in ln λ for each sample whose activity is off by the whole target.
 const FEEDBACK: f64 = 2e-3;
+/// The λ that makes about a tenth of the neurons active on whitened photographs.
+const TYPICAL: f64 = 10.0;
 
 /// The sparse network, with outputs of either sign.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sparse {
-    /// λ, as a multiple of the mean square of an input value.
-    pub lambda: f64,
+    /// λ, as a multiple of the mean square of an input value. `None` lets it follow `active`,
+    /// because a λ that suits photographs silences the network on data with lighter tails.
+    pub lambda: Option<f64>,
     /// The share of neurons that should be active. If set, `lambda` is only a starting point.
+    /// With neither, a tenth of the neurons are active, and at least one.
     pub active: Option<f64>,
-}
-
-impl Default for Sparse {
-    fn default() -> Self {
-        Self { lambda: 10.0, active: None }
-    }
 }
 
 impl Objective for Sparse {
@@ -42,20 +40,22 @@ impl Objective for Sparse {
     }
 
     fn check(&self) -> Result<()> {
-        ensure((1e-6..=1e6).contains(&self.lambda), "lambda", self.lambda, "from 1e-6 to 1e6")?;
+        let lambda = self.lambda.unwrap_or(TYPICAL);
+        ensure((1e-6..=1e6).contains(&lambda), "lambda", lambda, "from 1e-6 to 1e6")?;
         let active = self.active.unwrap_or(0.5);
         ensure(active > 0.0 && active < 1.0, "active", active, "above 0 and below 1")
     }
 
     fn start(&self, strengths: &mut Strengths) {
         strengths.each.fill(0.0);
-        strengths.memory = vec![self.lambda];
+        strengths.memory = vec![self.lambda.unwrap_or(TYPICAL)];
     }
 
     #[inline]
     fn adapt(&self, strengths: &mut Strengths, y: &[f64], step: &Step<'_>) {
         let old = strengths.memory[0];
-        let lambda = self.active.map_or(old, |target| {
+        let automatic = self.lambda.is_none().then(|| (1.0 / y.len() as f64).clamp(0.1, 0.5));
+        let lambda = self.active.or(automatic).map_or(old, |target| {
             let active = y.iter().filter(|y| **y != 0.0).count() as f64 / y.len() as f64;
             (old * (FEEDBACK * (active - target) / target.max(0.01)).exp()).clamp(1e-6, 1e6)
         });

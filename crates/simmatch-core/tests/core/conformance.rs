@@ -11,7 +11,7 @@ fn built_in_rules_conform() -> Result<()> {
     check_objective(Linear {})?;
     check_objective(Nonnegative {})?;
     check_objective(Sparse::default())?;
-    check_objective(Sparse { lambda: 1.0, active: Some(0.4) })?;
+    check_objective(Sparse { lambda: Some(1.0), active: Some(0.4) })?;
     for calibration in [Calibration::None, Calibration::Input, Calibration::Output] {
         check_objective(SoftThreshold { calibration, threshold: None })?;
     }

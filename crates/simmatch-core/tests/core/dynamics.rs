@@ -41,7 +41,7 @@ fn a_trajectory_runs_from_rest_to_the_output() {
     let x = decaying(10, 300, 0).scaled(1e-3);
     let mut linear = Network::new(Linear {}, Shape::new(10, 4), 0).unwrap();
     let mut sparse =
-        Network::new(Sparse { lambda: 1.0, active: None }, Shape::new(10, 4), 0).unwrap();
+        Network::new(Sparse { lambda: Some(1.0), active: None }, Shape::new(10, 4), 0).unwrap();
     linear.learn(x.samples()).unwrap();
     sparse.learn(x.samples()).unwrap();
     for scheme in ITERATIVE {

@@ -98,7 +98,7 @@ proptest! {
             });
             let mut network: Box<dyn Learner> = match lambda {
                 None => Box::new(Network::with_weights(Nonnegative {}, options, start.clone()).unwrap()),
-                Some(lambda) => Box::new(Network::with_weights(Sparse { lambda, active: None }, options, start.clone()).unwrap()),
+                Some(lambda) => Box::new(Network::with_weights(Sparse { lambda: Some(lambda), active: None }, options, start.clone()).unwrap()),
             };
             assert_close(&learn_in_pieces(network.as_mut(), &x, &cuts), &expected, 1e-9);
         }

@@ -17,6 +17,7 @@ const BISECTIONS: usize = 7;
 struct Boundary {
     /// The first eigenvalue; the second is 1.
     ratios: Vec<f64>,
+    /// The larger of the feedforward and lateral rates.
     rate: f64,
     cycles: usize,
 }
@@ -29,7 +30,7 @@ fn converges(boundary: &Boundary, ratio: f64, tau: f64, seed: u64) -> Result<boo
         f64::from(row % 3 == column) * (3.0 * spectrum[column]).sqrt()
     });
     let options = Options {
-        schedule: Schedule::constant(boundary.rate),
+        schedule: Schedule::constant(boundary.rate * (2.0 * tau).min(1.0)),
         tau,
         power: Some(1.0),
         ..Whitening::options()

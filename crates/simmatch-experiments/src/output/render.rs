@@ -35,6 +35,15 @@ fn raster(tree: &usvg::Tree) -> Result<Vec<u8>> {
     Ok(file)
 }
 
+/// svg2pdf lists a page's resources in an order that changes from run to run. Sorting those
+/// lines moves no object, so the file's offsets stay right.
+fn with_sorted_resources(pdf: &[u8]) -> Vec<u8> {
+    let is_resource = |line: &[u8]| line.starts_with(b"      /") && line.ends_with(b" 0 R\n");
+    let mut lines: Vec<&[u8]> = pdf.split_inclusive(|byte| *byte == b'\n').collect();
+    lines.chunk_by_mut(|a, b| is_resource(a) && is_resource(b)).for_each(<[_]>::sort_unstable);
+    lines.concat()
+}
+
 /// Each format's file extension and contents.
 pub fn formats(svg: &str) -> Result<[(&'static str, Vec<u8>); 3]> {
     let mut options = usvg::Options::default();
@@ -51,5 +60,9 @@ pub fn formats(svg: &str) -> Result<[(&'static str, Vec<u8>); 3]> {
     let pdf =
         svg2pdf::to_pdf(&shapes, Default::default(), svg2pdf::PageOptions { dpi: options.dpi })
             .map_err(failed)?;
-    Ok([("png", raster(&tree)?), ("svg", outlined.into_bytes()), ("pdf", pdf)])
+    Ok([
+        ("png", raster(&tree)?),
+        ("svg", outlined.into_bytes()),
+        ("pdf", with_sorted_resources(&pdf)),
+    ])
 }

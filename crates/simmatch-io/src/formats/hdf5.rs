@@ -1,10 +1,10 @@
 //! HDF5, and with it NWB and MATLAB's v7.3. Datasets are named by their paths.
 
 use std::io::Write;
-use std::path::Path;
 
 use hdf5_pure::{DType, Dataset, File};
 
+use super::hdf5_layout::Modernised;
 use crate::Variable;
 use crate::array::{
     Array, Content, Element, Family, NATIVE_IS_BIG, Sparse, Spool, Values, byte_length,
@@ -51,9 +51,10 @@ fn kind(dataset: &Dataset) -> Attempt<Result<String, String>> {
 }
 
 impl Hdf5 {
-    pub fn open(path: &Path, from_matlab: bool) -> Attempt<Self> {
-        match File::open_streaming(path) {
-            Ok(file) => Ok(Self { file, length: path.metadata()?.len(), from_matlab }),
+    pub fn open(file: std::fs::File, base: u64, from_matlab: bool) -> Attempt<Self> {
+        let length = file.metadata()?.len();
+        match File::from_source(Modernised::new(file, base)?) {
+            Ok(file) => Ok(Self { file, length, from_matlab }),
             Err(cause) => {
                 refuse!("the HDF5 file is truncated, damaged or still open for writing ({cause})")
             }

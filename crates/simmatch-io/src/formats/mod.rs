@@ -3,6 +3,8 @@
 mod folder;
 #[cfg(feature = "hdf5")]
 mod hdf5;
+#[cfg(feature = "hdf5")]
+mod hdf5_layout;
 mod mat;
 mod mat_stream;
 pub(crate) mod npy;
@@ -51,8 +53,8 @@ pub(crate) fn recognise(path: &Path) -> Attempt<Input> {
         return Ok(Input::Pictures(folder::Folder::of_one(path)));
     } else if has_any(124, &[b"\0\x01IM", b"\x01\0MI"]) {
         Box::new(mat::Mat::new(file, has(126, b"MI")))
-    } else if HDF5_OFFSETS.iter().any(|&at| has(at, HDF5_SIGNATURE)) {
-        open_hdf5(path, has(0, b"MATLAB"))?
+    } else if let Some(base) = HDF5_OFFSETS.into_iter().find(|&at| has(at, HDF5_SIGNATURE)) {
+        open_hdf5(file, base as u64, has(0, b"MATLAB"))?
     } else if has_any(0, &[b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"]) {
         refuse!("{TRUNCATED}");
     } else if model::starts_like_model(&start) {
@@ -63,11 +65,11 @@ pub(crate) fn recognise(path: &Path) -> Attempt<Input> {
 }
 
 #[cfg(feature = "hdf5")]
-fn open_hdf5(path: &Path, from_matlab: bool) -> Attempt<Box<dyn Container>> {
-    Ok(Box::new(hdf5::Hdf5::open(path, from_matlab)?))
+fn open_hdf5(file: File, base: u64, from_matlab: bool) -> Attempt<Box<dyn Container>> {
+    Ok(Box::new(hdf5::Hdf5::open(file, base, from_matlab)?))
 }
 
 #[cfg(not(feature = "hdf5"))]
-fn open_hdf5(_: &Path, _: bool) -> Attempt<Box<dyn Container>> {
+fn open_hdf5(_: File, _: u64, _: bool) -> Attempt<Box<dyn Container>> {
     refuse!("this build cannot read HDF5, NWB or .mat v7.3 files; build with the `hdf5` feature")
 }

@@ -50,7 +50,7 @@ pub(super) enum Role {
     Feature,
     Label,
     Ignored,
-    /// Empty and unnamed, so it must stay empty.
+    /// Empty in the first rows, so it must stay empty.
     Padding,
 }
 
@@ -161,20 +161,23 @@ pub(super) fn roles(
             names.get(place).map(String::as_str),
             rows.iter().map(|row| row.get(place).map_or(&[][..], |cell| cell)).collect(),
         );
+        let named = name
+            .filter(|name| !name.is_empty())
+            .map_or_else(String::new, |name| format!(" ({})", excerpt(name.as_bytes())));
         roles.push(
             match (given, objection(place, name, &column, decimal, !transposed || place == 0)) {
                 (Some(role), _) => role,
-                _ if name.is_none_or(str::is_empty)
-                    && column.iter().all(|cell| cell.is_empty()) =>
+                _ if column.iter().all(|cell| cell.is_empty())
+                    && (rows.len() > 1 || named.is_empty()) =>
                 {
+                    left_out.extend(
+                        (!named.is_empty())
+                            .then(|| format!("left out column {place}{named}, which is empty")),
+                    );
                     Role::Padding
                 }
                 (None, Some(_)) if transposed && place == 0 && is_text(column[0]) => Role::Label,
                 (None, Some(reason)) => {
-                    let named =
-                        name.filter(|name| !name.is_empty()).map_or_else(String::new, |name| {
-                            format!(" ({})", excerpt(name.as_bytes()))
-                        });
                     left_out.push(format!("left out column {place}{named}, which {reason}"));
                     Role::Ignored
                 }

@@ -74,7 +74,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             seed = check_random_state(seed).randint(2**31 - 1)
         outputs: Any = min(shape) if self.n_components is None else self.n_components
         passes = getattr(self, "max_passes", None)
-        for name, value in [("n_components", outputs), ("max_passes", passes), ("random_state", seed)]:
+        for name, value in [
+            ("n_components", outputs),
+            ("max_passes", passes),
+            ("random_state", seed),
+        ]:
             if value is not None and not (isinstance(value, numbers.Integral) and int(value) >= 0):
                 raise ValueError(f"{name} is {value!r}; it must be a whole number, not negative")
         named = {key: getattr(self, name) for name, key in self._keys.items()}
@@ -93,12 +97,12 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return _native.Model(json.dumps(spec, default=_plain, allow_nan=False), inputs, own)
 
     def _start(self, X: ArrayLike, view: Any = None) -> tuple[Any, _native.Model]:
-        X = validate_data(self, unmasked(X), reset=True, **AS_IT_IS)
-        spec = self._spec(X.shape)
+        rows = validate_data(self, unmasked(X), reset=True, **AS_IT_IS)
+        spec, width = self._spec(rows.shape), rows.shape[1]
         if view is None:
-            return X, self._untrained(spec, X.shape[1])
-        spec["settings"]["split"] = X.shape[1]
-        return X, self._untrained(spec, X.shape[1] + view.shape[1])
+            return rows, self._untrained(spec, width)
+        spec["settings"]["split"] = width
+        return rows, self._untrained(spec, width + view.shape[1])
 
     def _fit(self: E, X: ArrayLike, view: Any = None, background: Any = None) -> E:
         before = dict(self.__dict__)
@@ -186,14 +190,22 @@ class Learner(Estimator):
         self.forget = forget
 
     def _stream(self, X: ArrayLike, emit: bool, view: Any = None, background: Any = None) -> Any:
-        X, model = (self._samples(X), self._model) if "_model" in self.__dict__ else self._start(X, view)
-        outputs = (model.learn if emit else model.partial_fit)(X, background if view is None else view)
+        X, model = (
+            (self._samples(X), self._model) if "_model" in self.__dict__ else self._start(X, view)
+        )
+        outputs = (model.learn if emit else model.partial_fit)(
+            X, background if view is None else view
+        )
         self._model = model
         return outputs
 
     def partial_fit(self: L, X: ArrayLike, y: object = None) -> L:
         """Learn from more rows, in their order. Any number at a time gives the same model."""
-        if type(X) is not np.ndarray or "_model" not in self.__dict__ or not self._model.try_partial_fit(X):
+        if (
+            type(X) is not np.ndarray
+            or "_model" not in self.__dict__
+            or not self._model.try_partial_fit(X)
+        ):
             self._stream(X, emit=False)
         return self
 

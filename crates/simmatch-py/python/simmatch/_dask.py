@@ -70,7 +70,10 @@ def fit(untrained: _native.Model, X: Any) -> _native.Model:
     """Return the model of all chunks."""
     chunks, shared = X.to_delayed().ravel(), delayed(untrained)
     starts = itertools.accumulate(X.chunks[0], initial=0)
-    fits = [delayed(_fit_chunk)(shared, chunk, start) for chunk, start in zip(chunks, starts, strict=False)]
+    fits = [
+        delayed(_fit_chunk)(shared, chunk, start)
+        for chunk, start in zip(chunks, starts, strict=False)
+    ]
     model: _native.Model = _tree(fits, _merge)
 
     def sum_over_samples(probe: _native.Probe) -> Any:

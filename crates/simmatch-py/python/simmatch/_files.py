@@ -11,11 +11,26 @@ import numpy as np
 
 from simmatch import _native
 from simmatch._base import Estimator
-from simmatch._networks import Network, NonnegativeICA, SimilarityMatching, SoftClustering, SparseFeatures
+from simmatch._networks import (
+    Network,
+    NonnegativeICA,
+    SimilarityMatching,
+    SoftClustering,
+    SparseFeatures,
+)
 from simmatch._pca import StreamingPCA
 from simmatch.baselines import KMeans, OlshausenField, SymmetricNMF
 
-_NAMED: list[type[Estimator]] = [StreamingPCA, SimilarityMatching, SoftClustering, SparseFeatures, NonnegativeICA, KMeans, OlshausenField, SymmetricNMF]
+_NAMED: list[type[Estimator]] = [
+    StreamingPCA,
+    SimilarityMatching,
+    SoftClustering,
+    SparseFeatures,
+    NonnegativeICA,
+    KMeans,
+    OlshausenField,
+    SymmetricNMF,
+]
 
 
 def methods() -> dict[str, dict[str, Any]]:
@@ -34,10 +49,17 @@ def load(path: str | PathLike[str]) -> Estimator:
     named = [kind for kind in _NAMED if kind._method == spec["method"]]
     estimator = named[0]() if named else Network(spec["method"])
     settings = spec["settings"]
-    parameters = {name: settings.pop(key) for name, key in estimator._keys.items() if key in settings}
+    parameters = {
+        name: settings.pop(key) for name, key in estimator._keys.items() if key in settings
+    }
     if hasattr(estimator, "max_passes"):
         parameters["max_passes"] = spec["passes"]
-    estimator.set_params(n_components=spec["outputs"], random_state=spec["seed"], settings=settings or None, **parameters)
+    estimator.set_params(
+        n_components=spec["outputs"],
+        random_state=spec["seed"],
+        settings=settings or None,
+        **parameters,
+    )
     estimator._model = model
     # A model of two views takes them side by side or apart, so neither width is the only one.
     if spec["method"] != "cca":

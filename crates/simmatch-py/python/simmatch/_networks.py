@@ -52,7 +52,13 @@ class Network(Weights):
         random_state: Seed = None,
         settings: Settings = None,
     ) -> None:
-        super().__init__(n_components, max_passes=max_passes, forget=forget, random_state=random_state, settings=settings)
+        super().__init__(
+            n_components,
+            max_passes=max_passes,
+            forget=forget,
+            random_state=random_state,
+            settings=settings,
+        )
         self.method = method
 
     def _spec(self, shape: tuple[int, int]) -> dict[str, Any]:
@@ -66,11 +72,25 @@ class Network(Weights):
             raise ValueError("method 'contrastive', and no other, needs `background`")
         return checked(view), checked(background)
 
-    def fit(self, X: ArrayLike, y: object = None, *, view: ArrayLike | None = None, background: ArrayLike | None = None) -> Network:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        *,
+        view: ArrayLike | None = None,
+        background: ArrayLike | None = None,
+    ) -> Network:
         """Fit a new model to the rows of X."""
         return self._fit(X, *self._second(view, background))
 
-    def partial_fit(self, X: ArrayLike, y: object = None, *, view: ArrayLike | None = None, background: ArrayLike | None = None) -> Network:
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        *,
+        view: ArrayLike | None = None,
+        background: ArrayLike | None = None,
+    ) -> Network:
         """Learn from more rows, in their order."""
         second = self._second(view, background)
         if view is None and background is None:
@@ -82,7 +102,14 @@ class Network(Weights):
         """Return each row's output, without learning."""
         return self._fitted().transform(self._samples(X), checked(view))
 
-    def fit_transform(self, X: ArrayLike, y: object = None, *, view: ArrayLike | None = None, background: ArrayLike | None = None) -> Floats:
+    def fit_transform(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        *,
+        view: ArrayLike | None = None,
+        background: ArrayLike | None = None,
+    ) -> Floats:
         """Fit a new model, and return each row's output from the final weights."""
         return self.fit(X, view=view, background=background).transform(X, view=view)
 

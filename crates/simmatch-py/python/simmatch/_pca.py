@@ -28,7 +28,11 @@ class StreamingPCA(Learner):
     """
 
     _method = "pca"
-    _keys: ClassVar[Mapping[str, str]] = {"forget": "forget", "whiten": "whiten", "batch_size": "block"}
+    _keys: ClassVar[Mapping[str, str]] = {
+        "forget": "forget",
+        "whiten": "whiten",
+        "batch_size": "block",
+    }
 
     def __init__(
         self,
@@ -42,13 +46,19 @@ class StreamingPCA(Learner):
         random_state: Seed = None,
         settings: Settings = None,
     ) -> None:
-        super().__init__(n_components, max_passes=max_passes, forget=forget, random_state=random_state, settings=settings)
+        super().__init__(
+            n_components,
+            max_passes=max_passes,
+            forget=forget,
+            random_state=random_state,
+            settings=settings,
+        )
         self.whiten = whiten
         self.copy = copy
         self.batch_size = batch_size
 
     def fit(self, X: ArrayLike, y: object = None) -> StreamingPCA:
-        """Fit a new model to the rows of X. The chunks of a Dask array are fitted where they lie."""
+        """Fit a new model to the rows of X. A Dask array's chunks are fitted where they lie."""
         if not _is_dask(X):
             return self._fit(X)
         from simmatch import _dask
@@ -107,7 +117,7 @@ class StreamingPCA(Learner):
         """Return the covariance under the probabilistic PCA model."""
         components, noise = self.components_, self.noise_variance_
         excess = np.maximum(self.explained_variance_ - noise, 0.0)
-        return (components.T * excess) @ components + noise * np.eye(self.n_features_in_)
+        return np.asarray((components.T * excess) @ components + noise * np.eye(len(self.mean_)))
 
     def get_precision(self) -> Floats:
         """Return the inverse of `get_covariance`."""

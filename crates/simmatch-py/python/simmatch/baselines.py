@@ -9,7 +9,7 @@ __all__ = ["KMeans", "OlshausenField", "SymmetricNMF"]
 
 
 class KMeans(Clusters):
-    """k-means from greedy k-means++ starts. `transform` gives each row's cluster as a 1 among 0s."""
+    """k-means from greedy k-means++ starts. `transform` marks each row's cluster with a 1."""
 
     _method = "kmeans"
 

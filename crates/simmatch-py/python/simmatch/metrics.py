@@ -106,7 +106,9 @@ def similarity_matrix(X: ArrayLike) -> Floats:
     return _native.pairwise("similarity", _table(X))
 
 
-def dissimilarity_matrix(X: ArrayLike, distance: Literal["euclidean", "correlation"] = "euclidean") -> Floats:
+def dissimilarity_matrix(
+    X: ArrayLike, distance: Literal["euclidean", "correlation"] = "euclidean"
+) -> Floats:
     """Return the distances between all pairs of rows."""
     return _native.pairwise(distance, _table(X))
 

@@ -11,9 +11,10 @@ mod start;
 
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
+use simmatch_baselines::KMeans;
 use simmatch_core::{
-    Encoder, Error, Learner, Matrix, Network, Nonnegative, OnlineMethod, Options, Preparation,
-    Report, Result, Samples, Shape, Snapshot, Weights, ensure, linalg, random,
+    BatchMethod, Encoder, Error, Learner, Matrix, Network, Nonnegative, OnlineMethod, Options,
+    Preparation, Report, Result, Samples, Shape, Snapshot, Weights, ensure, linalg, random,
 };
 
 use self::lift::Lift;
@@ -73,6 +74,10 @@ impl Stages {
         outputs.zip(&roots).for_each(|(y, root)| y.iter_mut().for_each(|y| *y *= root));
         Ok(report)
     }
+}
+
+pub(crate) fn names_clusterer(method: &str) -> bool {
+    [Clusterer::NAME, KMeans::NAME].contains(&method)
 }
 
 /// The position of the largest output; the first, if several tie.

@@ -6,7 +6,7 @@ use simmatch_core::{Encoder, Error, Fitted, Matrix, Result, Samples, Weights, li
 
 use super::input::Input;
 use super::{Model, Record};
-use crate::cluster::winner;
+use crate::cluster::{names_clusterer, winner};
 use crate::{Clusterer, Pca};
 
 impl Model {
@@ -80,6 +80,11 @@ impl Model {
             y.extend(encoder.transform(input.apply(x)?.samples())?.samples());
         }
         Ok(self.padded_outputs(y))
+    }
+
+    /// Whether the outputs are memberships of clusters, and the components their means.
+    pub fn finds_clusters(&self) -> bool {
+        names_clusterer(self.method.name)
     }
 
     /// The position of each sample's largest output: its cluster.

@@ -46,6 +46,11 @@ fn results_do_not_depend_on_units_or_on_the_offset_that_centring_removes() {
     for method in registry().methods() {
         let x = data(method, 3000);
         let expected = outputs(&fit(method, &x), &x);
+        assert!(
+            metrics::active_fraction(expected.samples()).unwrap() > 0.2,
+            "{} is silent",
+            method.name
+        );
         let centres = fit(method, &x).mean().unwrap().iter().any(|mean| *mean != 0.0);
         for (scale, offset) in
             [(1e-6, 0.0), (1e6, 0.0), (1.0, if centres { 30_000.0 } else { 0.0 })]

@@ -1,0 +1,114 @@
+//! A table saved in any usual way gives the clean table's values, or a message with the cause.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use simmatch_core::random;
+use simmatch_io::{TextRows, parse_table};
+
+use super::*;
+
+const VALUES: [f64; 6] = [1.5, -2.0, 30.25, 4.0, 0.5, 6.0];
+
+fn parse(text: &str) -> Result<Matrix> {
+    parse_table("table", text.as_bytes(), &Options::default())?.load()
+}
+
+#[test]
+fn the_ways_that_programs_and_people_write_a_table() {
+    for (writer, text) in [
+        ("NumPy", "# a b c\n1.500e+00 -2.000e+00 3.025e+01\n4.000e+00 5.000e-01 6.000e+00\n"),
+        ("pandas", ",a,b,c\n0,1.5,-2.0,30.25\n1,4.0,0.5,6.0\n"),
+        ("pandas, unnamed", ",0,1,2\n0,1.5,-2.0,30.25\n1,4.0,0.5,6.0\n"),
+        ("pandas, no index", "0,1,2\n1.5,-2.0,30.25\n4.0,0.5,6.0\n"),
+        ("R write.table", "\"a\" \"b\" \"c\"\n\"1\" 1.5 -2 30.25\n\"2\" 4 0.5 6\n"),
+        ("R write.csv2", "\"\";\"a\";\"b\";\"c\"\n\"1\";1,5;-2;30,25\n\"2\";4;0,5;6\n"),
+        (
+            "MATLAB",
+            "   1.5000000e+00  -2.0000000e+00   3.0250000e+01\r\n   4.0000000e+00   5.0000000e-01   6.0000000e+00\r\n",
+        ),
+        (
+            "Excel",
+            "\u{feff}Run 4,,,\r\n,,,\r\na,b,c,\r\n1.5,-2,30.25,\r\n,,,\r\n4,0.5,6,\r\n,,,\r\n",
+        ),
+        ("quoted commas", "a,b,c\n\"1,5\",-2,\"30,25\"\n4,\"0,5\",6"),
+        (
+            "units",
+            "Time (s)\ta\tb\tc\n(s)\t(mV)\t(mV)\t(mV)\r0.1\t1.5\t−2\t30.25\r0.2\t4\t.5\t+6\r",
+        ),
+        ("empty column", "a,b,c,notes\n1.5,-2,30.25,\n4,0.5,6,\n"),
+        (
+            "bookkeeping",
+            "Subject ID,a,b,c,note\n17,1.5,-2,30.25,\"fine, mostly\"\n4,4,0.5,6,moved\n",
+        ),
+    ] {
+        assert_eq!(parse(text).map(Matrix::into_values), Ok(VALUES.to_vec()), "{writer}");
+    }
+    let wide: Vec<u8> =
+        "\u{feff}1.5\t-2\t30.25\n4\t0.5\t6".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(
+        parse_table("UTF-16", &wide, &Options::default()).unwrap().load().unwrap().values(),
+        VALUES
+    );
+}
+
+#[test]
+fn faults_and_ambiguities_are_named_with_their_place() {
+    assert_refused(parse("a,b\n1,2\n3,NaN\n"), &["line 3, column 1 (`b`)", "NaN"]);
+    assert_refused(parse("a,b\n1,2\n3,\n5,7\n"), &["line 3, column 1", "empty"]);
+    assert_refused(parse("1,7,3\n4,2,6\n7,8\n9,1,1\n"), &["line 3 has 2 cells"]);
+    assert_refused(parse("a;b\n1,234;2\n3;4,567\n"), &["1,234", "--decimal"]);
+    assert_refused(parse("a;b\n1.5;2\n3,5;4\n"), &["line 2", "line 3", "one decimal mark"]);
+    assert_refused(parse("name,a\nx,1\ny,5\nTotal,6\n"), &["line 4", "total"]);
+    assert_refused(parse(""), &["no rows"]);
+}
+
+#[test]
+fn an_unnamed_index_is_left_out_with_a_note_unless_it_is_kept() {
+    let text: String =
+        (0..20).map(|row| format!("{},{}.5,{}\n", row + 1, row * 7 % 5, row % 3)).collect();
+    let table = parse_table("table", text.as_bytes(), &Options::default()).unwrap();
+    assert!(table.columns() == 2 && table.notes()[0].contains("column 0"));
+    let keep = Options { keep: vec!["0".into()], ..Options::default() };
+    assert_eq!(parse_table("table", text.as_bytes(), &keep).unwrap().columns(), 3);
+}
+
+#[test]
+fn labels_stay_with_their_rows() {
+    let options = Options { labels: Some("KIND".into()), ..Options::default() };
+    let table = parse_table("table", b"x,kind\n5,c\n\n2,a\n9,b\n", &options).unwrap();
+    assert_eq!(table.labels().unwrap(), ["c", "a", "b"]);
+    assert_eq!(table.load().unwrap().values(), [5.0, 2.0, 9.0]);
+}
+
+#[test]
+fn a_stream_gives_its_good_rows_before_a_fault() {
+    let text = "1,7\n4,2\n5,9\n3,oops\n";
+    let mut rows = TextRows::new(text.as_bytes(), "stream", &Options::default()).unwrap();
+    assert_eq!(rows.next_block(10).unwrap().unwrap().rows(), 3);
+    assert_refused(rows.next_block(10), &["stream: line 4, column 1", "oops"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(0), ..Default::default() })]
+
+    #[test]
+    fn any_mix_of_styles_gives_the_exact_values(
+        (rows, columns, exponent) in (3..700_usize, 2..9_usize, -9..9),
+        (separator, ending) in (0..5_usize, 0..3_usize),
+        [title, header, comma, gaps]: [bool; 4],
+        seed: u64,
+    ) {
+        let x = random::gaussian(rows, columns, &mut random::stream(seed, "table", 0)).scaled(10_f64.powi(exponent));
+        let (separator, ending) = ([",", ";", "\t", "|", "  "][separator], ["\n", "\r\n", "\r"][ending]);
+        let decimal = if comma && separator != "," { "," } else { "." };
+        let mut lines: Vec<String> = Vec::new();
+        lines.extend(title.then(|| "Recording of 3 May".to_owned()));
+        lines.extend(header.then(|| (0..columns).map(|at| format!("cell{at}")).collect::<Vec<_>>().join(separator)));
+        for (at, row) in x.iter().enumerate() {
+            let cells: Vec<String> = row.iter().map(|value| format!("{value:?}").replace('.', decimal)).collect();
+            lines.push(cells.join(separator));
+            lines.extend((gaps && at % 5 == 1).then(String::new));
+        }
+        prop_assert!(parse(&lines.join(ending)).unwrap() == x);
+    }
+}
