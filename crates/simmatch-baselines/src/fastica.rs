@@ -16,7 +16,7 @@ use crate::single::{self, vectorised};
 use crate::{BatchPca, checks, chunks};
 
 /// Samples in one product.
-const RUN: usize = 240;
+const RUN: usize = 384;
 
 /// The nonlinearity φ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -53,9 +53,13 @@ pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 /// Σ term(value) over a short run, in independent lanes so that it vectorises.
 #[inline(always)]
 pub(crate) fn sum_of(values: &[f32], term: impl Fn(f32) -> f32) -> f64 {
-    let ((groups, rest), mut lanes) = (values.as_chunks::<8>(), [0.0; 8]);
+    let ((groups, rest), mut lanes) = (values.as_chunks::<32>(), [0.0; 32]);
     for group in groups {
         lanes.iter_mut().zip(group).for_each(|(lane, &value)| *lane += term(value));
     }
-    lanes.into_iter().chain(rest.iter().map(|&value| term(value))).map(f64::from).sum()
+    lanes.iter_mut().zip(rest).for_each(|(lane, &value)| *lane += term(value));
+    for half in [16, 8, 4] {
+        (0..half).for_each(|at| lanes[at] += lanes[at + half]);
+    }
+    lanes[..4].iter().map(|lane| f64::from(*lane)).sum()
 }

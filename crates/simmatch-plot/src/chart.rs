@@ -6,6 +6,9 @@ use plotters::prelude::*;
 use crate::Axis;
 use crate::canvas::{Anchor, Area, Drawn, PALETTE, font, pen, points, size, text_width, write};
 
+/// With more labels than this in a figure, each panel starts the colours again.
+const DISTINCT: usize = 7;
+
 /// A median and its quartiles.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
@@ -81,7 +84,7 @@ impl Chart {
 
     pub(crate) fn colour(&self, series: &Series, palette: &[&str]) -> RGBColor {
         let own = self.coloured_labels();
-        let order = if self.legend && palette.len() <= PALETTE.len() { palette } else { &own };
+        let order = if self.legend && palette.len() <= DISTINCT { palette } else { &own };
         let place = order
             .iter()
             .position(|label| *label == series.label)

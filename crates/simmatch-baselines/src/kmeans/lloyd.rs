@@ -9,6 +9,7 @@ use simmatch_core::{Matrix, interrupt};
 
 use super::points::{CHUNK, Nearest, Points, Scratch};
 use super::{KMeans, KMeansFit};
+use crate::single::vectorised;
 
 /// The label of a sample that has not been searched yet.
 const NONE: u32 = u32::MAX;
@@ -45,7 +46,7 @@ impl Assignment {
                 count += usize::from(nearest.upper >= nearest.lower);
             }
             // When few samples are spared, gathering the rest costs more than searching all.
-            if 4 * count > 3 * chunk.len() {
+            if 2 * count > chunk.len() {
                 (open, count) = ((start..start + chunk.len()).collect(), chunk.len());
             }
             let mut changes = Vec::new();
@@ -78,6 +79,7 @@ struct Clusters {
 
 impl Clusters {
     /// Adds a sample to a cluster, or removes it if `sign` is −1.
+    #[inline(always)]
     fn count(&mut self, points: &Points, row: usize, label: u32, sign: f64) {
         self.sizes[label as usize] += sign;
         let terms = points.x.row(row).iter().zip(&points.mean);
@@ -101,12 +103,18 @@ pub(super) fn run(settings: &KMeans, points: &Points, mut centres: Matrix) -> KM
     let (mut shifts, mut iterations, mut converged) = (vec![0.0; k], 0, false);
     let (mut means, mut last_inertia, mut streak) = (centres.clone(), f64::INFINITY, 0.0);
     loop {
-        for (row, old) in assignment.update(points, &centres, &shifts) {
-            clusters.count(points, row, assignment.0[row].label, 1.0);
-            if old != NONE {
-                clusters.count(points, row, old, -1.0);
-            }
-        }
+        let changes = assignment.update(points, &centres, &shifts);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, old) in changes {
+                    clusters.count(points, row, assignment.0[row].label, 1.0);
+                    if old != NONE {
+                        clusters.count(points, row, old, -1.0);
+                    }
+                }
+            },
+        );
         if iterations == settings.max_iterations || converged || interrupt::check().is_err() {
             break;
         }

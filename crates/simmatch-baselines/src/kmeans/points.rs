@@ -26,6 +26,7 @@ pub(super) struct Points<'a> {
     pub scale: f64,
     /// The squared length of each sample in the copy.
     pub norms: Vec<f32>,
+    /// Each batch is transposed, which is the layout that the product would otherwise repack it to.
     values: Vec<f32>,
     /// The error of a squared distance d² is below this times ‖x‖² + d².
     rounding: f32,
@@ -62,9 +63,16 @@ impl<'a> Points<'a> {
         let scale = if scatter > 1e-290 { (x.rows() as f64 / scatter).sqrt() } else { 1.0 };
         let (mut values, mut norms) = (vec![0.0; x.values().len()], vec![0.0; x.rows()]);
         let runs = values.par_chunks_mut(BATCH * n).zip(norms.par_chunks_mut(BATCH));
-        runs.enumerate().for_each(|(at, (values, norms))| {
+        runs.enumerate().for_each_init(Vec::new, |rows, (at, (values, norms))| {
             let run = chunks::nth(x, BATCH, at);
-            single::narrow_about(values, run, &mean, scale);
+            rows.resize(values.len(), 0.0);
+            single::narrow_about(rows, run, &mean, scale);
+            for (column, values) in values.chunks_exact_mut(run.rows()).enumerate() {
+                values
+                    .iter_mut()
+                    .zip(rows.chunks_exact(n))
+                    .for_each(|(value, row)| *value = row[column]);
+            }
             for (norm, row) in norms.iter_mut().zip(run.iter()) {
                 *norm = (squared_distance(row, &mean) * scale * scale) as f32;
             }
@@ -95,15 +103,28 @@ impl<'a> Points<'a> {
     /// then padding so that a whole vector can be read from any of them.
     pub fn scores<'s>(&self, rows: &[usize], to: &Targets, scratch: &'s mut Scratch) -> &'s [f32] {
         let (n, first) = (self.x.columns(), rows[0]);
-        let batch = if rows[rows.len() - 1] - first < rows.len() {
-            &self.values[first * n..][..rows.len() * n]
+        let stored = |row: usize| {
+            &self.values
+                [row / BATCH * BATCH * n..self.values.len().min((row / BATCH + 1) * BATCH * n)]
+        };
+        let batch = if stored(first).len() == rows.len() * n
+            && rows[rows.len() - 1] / BATCH == first / BATCH
+        {
+            stored(first)
         } else {
-            scratch.gathered.clear();
-            rows.iter().for_each(|row| scratch.gathered.extend(&self.values[row * n..][..n]));
+            scratch.gathered.resize(rows.len() * n, 0.0);
+            for (at, row) in rows.iter().enumerate() {
+                let (from, to) = (stored(*row), scratch.gathered.chunks_exact_mut(rows.len()));
+                to.zip(from.chunks_exact(from.len() / n))
+                    .for_each(|(to, from)| to[at] = from[row % BATCH]);
+            }
             &scratch.gathered
         };
-        let (centres, batch) = (single::view(&to.doubled, n), single::view(batch, n));
-        single::multiply(&mut scratch.scores, centres, batch.transpose());
+        single::multiply(
+            &mut scratch.scores,
+            single::view(&to.doubled, n),
+            single::view(batch, rows.len()),
+        );
         scratch.scores.extend([0.0; 16]);
         &scratch.scores
     }

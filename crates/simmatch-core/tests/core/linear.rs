@@ -58,7 +58,8 @@ fn emits_the_same_outputs_as_past() {
 #[test]
 fn follows_the_min_max_form_under_every_kind_of_rate() {
     let (x, start) = (decaying(10, 1500, 3), initial_weights(Shape::new(10, 3), 3));
-    let cases: [(Schedule, f64, fn(f64) -> f64); 4] = [
+    type Rate = fn(f64) -> f64;
+    let cases: [(Schedule, f64, Rate); 4] = [
         (Schedule::cumulative(10.0), 0.5, |t| 0.5 / (t + 10.0)),
         (Schedule::decaying(2.0, 100.0), 0.1, |t| 1.0 / (t + 100.0)),
         (Schedule::decaying(2.0, 4.0), 0.5, |t| 1.0 / (t + 4.0)),

@@ -53,8 +53,8 @@ impl Talk {
         for i in 0..y.len() {
             let activity = c + y[i] * y[i];
             self.d[i] = keep * self.d[i] + add * activity;
-            for j in 0..x.len() {
-                self.w[(i, j)] += add * (y[i] * x[j] - activity * self.w[(i, j)]) / self.d[i];
+            for (j, x) in x.iter().enumerate() {
+                self.w[(i, j)] += add * (y[i] * x - activity * self.w[(i, j)]) / self.d[i];
             }
             for j in (0..y.len()).filter(|j| *j != i) {
                 self.m[(i, j)] += add * (y[i] * y[j] - activity * self.m[(i, j)]) / self.d[i];

@@ -4,6 +4,13 @@ use crate::claims::{Verdict, short};
 use crate::definition::Description;
 use crate::table::Row;
 
+/// The command for a lower-case Greek letter.
+fn greek(letter: char) -> &'static str {
+    const COMMANDS: &str = r"\alpha \beta \gamma \delta \epsilon \zeta \eta \theta \iota \kappa
+        \lambda \mu \nu \xi o \pi \rho \varsigma \sigma \tau \upsilon \phi \chi \psi \omega";
+    COMMANDS.split_whitespace().nth(letter as usize - 'α' as usize).unwrap_or_default()
+}
+
 fn escaped(text: &str) -> String {
     let letter = |letter: char| -> String {
         let math = match letter {
@@ -21,10 +28,9 @@ fn escaped(text: &str) -> String {
             '‖' => "\\|",
             '²' => "^2",
             'ᵀ' => "^\\top",
-            'α' => "\\alpha",
-            'β' => "\\beta",
-            'λ' => "\\lambda",
-            'τ' => "\\tau",
+            '½' => "\\frac12",
+            '×' => "\\times",
+            'α'..='ω' => return format!("${}$", greek(letter)),
             _ if letter.is_control() => return " ".into(),
             _ => return letter.into(),
         };

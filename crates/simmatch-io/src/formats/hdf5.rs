@@ -7,7 +7,7 @@ use hdf5_pure::{DType, Dataset, File};
 use super::hdf5_layout::Modernised;
 use crate::Variable;
 use crate::array::{
-    Array, Content, Element, Family, NATIVE_IS_BIG, Sparse, Spool, Values, byte_length,
+    Array, Content, Element, Family, NATIVE_IS_BIG, Sparse, Spool, Values, byte_length, check_held,
     check_packed,
 };
 use crate::fault::{Attempt, refuse};
@@ -147,6 +147,11 @@ impl Container for Hdf5 {
             (count / rows).max(1),
             dataset.chunk_shape()?.and_then(|chunk| chunk.first().copied()),
         );
+        if chunk.is_some() {
+            // The library would allocate whatever a chunk claims, before finding the file too short.
+            let largest = dataset.chunks()?.iter().map(|chunk| chunk.storage_size).max();
+            check_held(largest.unwrap_or(0), self.length)?;
+        }
         let step = (PIECE / width)
             .max(1)
             .next_multiple_of(chunk.unwrap_or(1).clamp(1, (LARGEST_PIECE / width).max(1)));
