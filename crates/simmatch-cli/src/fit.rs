@@ -289,6 +289,11 @@ impl Fit {
 pub fn run(fit: &Fit, registry: &Registry) -> Result<()> {
     let start = fit.start(registry)?;
     let folder = Folder::claim(&fit.destination, fit.resume.as_deref())?;
+    [&fit.input]
+        .into_iter()
+        .chain(&fit.reading.view)
+        .chain(&fit.background)
+        .try_for_each(|input| folder.spare(input))?;
     let outcome = match input::is_standard_input(&fit.input) {
         true => crate::stream::fit(fit, start, registry, &folder),
         false => fit.file(start, registry, &folder),

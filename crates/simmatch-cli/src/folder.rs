@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use simmatch::{Error, Model, Result};
+use simmatch_io::same_file;
 use tempfile::TempDir;
 
 use crate::arguments::Destination;
@@ -37,11 +38,7 @@ impl Folder {
     pub fn claim(destination: &Destination, resumed: Option<&Path>) -> Result<Self> {
         let path = destination.out.clone();
         let holds = |name: &&str| path.join(name).exists();
-        let is_resumed = |own: &Path| {
-            resumed
-                .and_then(|model| model.canonicalize().ok())
-                .is_some_and(|model| own.canonicalize().is_ok_and(|own| own == model))
-        };
+        let is_resumed = |own: &Path| resumed.is_some_and(|model| same_file(model, own));
         let unfinished =
             !RESULTS.iter().any(holds) && (is_resumed(&path.join(MODEL)) || is_resumed(&path));
         let earlier =
@@ -60,6 +57,17 @@ impl Folder {
             created,
         };
         folder.staging().map(|_| folder)
+    }
+
+    /// Fails if the fit would replace `input`.
+    pub fn spare(&self, input: &Path) -> Result<()> {
+        match RESULTS.iter().any(|name| same_file(input, &self.path.join(name))) {
+            true => Err(Error::Data(format!(
+                "{} is an input, and the fit would replace it; choose another --out",
+                input.display()
+            ))),
+            false => Ok(()),
+        }
     }
 
     /// Saves the model without touching an earlier fit, and returns where.

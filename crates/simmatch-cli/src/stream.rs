@@ -32,7 +32,8 @@ type Message = Result<Option<Block>>;
 fn read(options: &Options, eager: bool, sender: &SyncSender<Message>) -> Result<()> {
     let start = if eager { TextRows::eager } else { TextRows::new };
     let mut rows = start(std::io::stdin().lock(), "standard input", options)?;
-    rows.notes().iter().for_each(|note| eprintln!("standard input: {note}"));
+    let first_notes = rows.notes();
+    first_notes.iter().for_each(|note| eprintln!("standard input: {note}"));
     let (mut names, most) =
         (rows.column_names().map(<[String]>::to_vec), block_rows(rows.columns()));
     while let Some(x) = rows.next_block(most)?.map(Samples::to_matrix) {
@@ -41,6 +42,10 @@ fn read(options: &Options, eager: bool, sender: &SyncSender<Message>) -> Result<
             break;
         }
     }
+    rows.notes()
+        .iter()
+        .filter(|note| !first_notes.contains(note))
+        .for_each(|note| eprintln!("standard input: {note}"));
     Ok(())
 }
 

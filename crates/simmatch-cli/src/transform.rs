@@ -56,9 +56,8 @@ impl Transform {
 }
 
 pub fn run(transform: &Transform, registry: &Registry) -> Result<()> {
-    let out = transform.out.canonicalize().ok();
     let mut sources = [&transform.input].into_iter().chain(&transform.reading.view);
-    if out.is_some() && sources.any(|source| source.canonicalize().ok() == out) {
+    if sources.any(|source| simmatch_io::same_file(source, &transform.out)) {
         return Err(Error::Data(format!(
             "{} is the input; choose another --out",
             transform.out.display()

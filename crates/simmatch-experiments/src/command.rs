@@ -102,11 +102,8 @@ impl Arguments {
         let Some(out) = &self.out else {
             return Ok(if experiment.cited { CITED } else { SCRATCH }.into());
         };
-        let same = |a: &Path, b: &Path| {
-            a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
-        };
         if !experiment.cited
-            && same(out, Path::new(CITED))
+            && simmatch_io::same_file(out, Path::new(CITED))
             && output::holds_cited(&out.join(&experiment.id))
         {
             return Err(Error::Data(format!(
@@ -168,7 +165,15 @@ impl Arguments {
                 verdict.claim.text
             );
         }
-        Ok(())
+        // A built-in claim may rightly lose its subject when settings change; a study's may not.
+        match outcome.verdicts.iter().find(|verdict| journalled && verdict.measured.is_none()) {
+            Some(verdict) => Err(Error::Data(format!(
+                "the claim's measure \"{}\" matches no line of {}; correct its method, metric or position",
+                verdict.claim.measure,
+                folder.join("data.csv").display()
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn execute(&self, registry: &Registry) -> Result<()> {

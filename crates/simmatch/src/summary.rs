@@ -97,7 +97,7 @@ impl Summary {
         if rows == 0 {
             return Err(Error::Data("there are no samples to sum up".into()));
         }
-        let typical = spread_sample(recording, 2000)?.0;
+        let typical = spread_sample(recording, ((1 << 21) / shape.inputs).clamp(200, 2000))?.0;
         let screen = Screen::new(typical.samples());
         // PCA knows its variances, which saves two products over the whole recording.
         let pca = model
@@ -193,7 +193,9 @@ impl Summary {
             ),
             (
                 !clusters && rank < k,
-                format!("The outputs span {rank} direction(s), fewer than k = {k}."),
+                format!(
+                    "The outputs span {rank} direction(s), fewer than k = {k}. If the data have more, put their columns in similar units."
+                ),
             ),
             (
                 clusters && clusters_in_use < k,

@@ -51,7 +51,8 @@ impl OnlineState {
         Self {
             weights: linalg::orthonormal_rows(weights),
             lateral: None,
-            activity: vec![1e-8; weights.rows()],
+            // Equal variances would leave it to rounding which direction the first samples replace.
+            activity: (1..=weights.rows()).map(|place| 1e-6 / place as f64).collect(),
         }
     }
 }

@@ -23,6 +23,7 @@ fn an_earlier_fit_is_replaced_only_by_force_and_only_by_a_finished_one() {
     bench.run("fit digits.csv -k 3 --method cluster --out fit");
     let model = bench.bytes("fit/model.safetensors");
     bench.refuses("fit digits.csv -k 2 --out fit", &["--force"]);
+    bench.refuses("fit fit/outputs.npy -k 2 --out fit --force", &["is an input"]);
     bench.text("bad.csv", "1,7\n4,2\n3,x\n");
     bench.refuses("fit bad.csv -k 1 --out fit --force", &["line 3"]);
     assert!(bench.bytes("fit/model.safetensors") == model);

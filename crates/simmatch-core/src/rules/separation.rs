@@ -163,6 +163,22 @@ impl SourceSeparation {
         Ok(self.through_whitening(&self.rotation.decoder()?))
     }
 
+    /// Starts again from a known `unmixing` (k × n) of inputs that are already white, and slowly
+    /// enough that the first samples do not undo it.
+    pub fn start_from(&mut self, unmixing: Matrix) -> Result<()> {
+        let steady = |mut options: Options| {
+            options.schedule.offset *= 100.0;
+            Options { power: Some(1.0), ..options }
+        };
+        Error::check_size("rows of the unmixing", self.active.len(), unmixing.rows())?;
+        let [first, second] =
+            [self.whitening.settings().options, self.rotation.settings().options].map(steady);
+        self.rotation =
+            Network::with_weights(Nonnegative {}, second, Matrix::identity(unmixing.rows()))?;
+        self.whitening = Network::with_weights(UncentredWhitening {}, first, unmixing)?;
+        Ok(())
+    }
+
     fn flip_silent(&mut self) {
         let active = &self.active;
         if active.contains(&false) {

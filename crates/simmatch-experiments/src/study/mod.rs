@@ -152,6 +152,9 @@ pub fn run_with(job: &Job<'_>, mut settings: Table) -> Result<Observations> {
         key.strip_prefix("methods.").and_then(|rest| rest.rsplit_once('.')),
         key.rsplit('.').next().unwrap_or(&key),
     );
+    if let Some((method, _)) = swept.filter(|(method, _)| !study.methods.0.contains_key(*method)) {
+        return Err(Error::unknown("method in `sweep.key`", method, study.methods.0.keys()));
+    }
     let shown = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let series = |name: &str| match swept {
         _ if as_axis => Some(name.to_owned()),

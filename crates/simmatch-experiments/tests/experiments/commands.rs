@@ -172,6 +172,18 @@ fn shards_of_a_study_give_the_bytes_of_one_machine() {
     run("collect {} --out {}", &[&study, &shared]).unwrap();
     assert!(files(&whole.join("study")) == files(&shared.join("study")));
     assert!(fs::read_to_string(whole.join("study/data.csv")).unwrap().contains("\n'=oja,"));
+
+    fs::write(
+        &study,
+        format!("{settings}claim = [{{ text = 'x', measure = 'sm/span', at_most = 0 }}]"),
+    )
+    .unwrap();
+    assert!(
+        run("run {} --out {}", &[&study, &whole])
+            .unwrap_err()
+            .to_string()
+            .contains("matches no line")
+    );
 }
 
 #[test]

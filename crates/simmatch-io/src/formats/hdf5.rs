@@ -45,7 +45,9 @@ fn kind(dataset: &Dataset) -> Attempt<Result<String, String>> {
         DType::String | DType::VariableLengthString => Err("text, not numeric".into()),
         DType::Enum(names) if names == ["FALSE", "TRUE"] => Ok("bool".into()),
         DType::Enum(_) | DType::Array(..) | DType::ObjectReference => Err("not numeric".into()),
-        DType::Other(_) if dataset.read_f64_rows(0, 0).is_err() => Err("not numeric".into()),
+        DType::Other(_) if dataset.read_f64_rows(0, 0).is_err() => {
+            Err("of a type that cannot be read, such as float16; save it as float32".into())
+        }
         plain => Ok(plain.to_string()),
     })
 }
@@ -142,14 +144,20 @@ impl Container for Hdf5 {
             dataset.dtype()?,
             DType::F32 | DType::I8 | DType::I16 | DType::U8 | DType::U16
         );
+        let unreadable = |cause| {
+            format!(
+                "`{path}` cannot be read ({cause}); if the file is whole, save it again with gzip or no compression, and without libver=\"latest\""
+            )
+        };
         let rows = dataset.shape()?.first().copied().unwrap_or(1).max(1);
         let (width, chunk) = (
             (count / rows).max(1),
-            dataset.chunk_shape()?.and_then(|chunk| chunk.first().copied()),
+            dataset.chunk_shape().map_err(unreadable)?.and_then(|chunk| chunk.first().copied()),
         );
         if chunk.is_some() {
             // The library would allocate whatever a chunk claims, before finding the file too short.
-            let largest = dataset.chunks()?.iter().map(|chunk| chunk.storage_size).max();
+            let largest =
+                dataset.chunks().map_err(unreadable)?.iter().map(|chunk| chunk.storage_size).max();
             check_held(largest.unwrap_or(0), self.length)?;
         }
         let step = (PIECE / width)
@@ -158,9 +166,7 @@ impl Container for Hdf5 {
         let mut spool = Spool::new();
         for start in (0..if count == 0 { 0 } else { rows }).step_by(step as usize) {
             let wanted = step.min(rows - start);
-            let values = dataset.read_f64_rows(start, wanted).map_err(|cause| {
-                format!("`{path}` cannot be read ({cause}); if the file is whole, save it again with gzip or no compression")
-            })?;
+            let values = dataset.read_f64_rows(start, wanted).map_err(unreadable)?;
             if values.len() as u64 != wanted * width {
                 refuse!("`{path}` is damaged: it holds fewer values than its shape says");
             }

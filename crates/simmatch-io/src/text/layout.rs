@@ -135,8 +135,14 @@ impl<'a> Body<'a> {
             return Some(false);
         }
         let is_whole = |values: &[f64]| values.iter().all(|value| value.fract() == 0.0);
-        let unlike =
-            is_whole(&own) && later.iter().take(20).any(|(_, cells)| !is_whole(&values(cells)));
+        let fractional =
+            later.iter().take(20).filter(|(_, cells)| !is_whole(&values(cells))).count();
+        let unlike = is_whole(&own) && fractional > 0;
+        // Unit numbers or frequencies rise, in a way that the measurements below them do not.
+        let names_like = fractional >= 8
+            && own.is_sorted_by(|a, b| a < b)
+            && !later.iter().take(20).all(|(_, cells)| values(cells).is_sorted())
+            && (unlike || (own.len() > 3 && is_ladder(&own)));
         let has_names = self
             .in_numeric_columns(cells)
             .any(|cell| cell.first().is_some_and(u8::is_ascii_alphabetic) && is_text(cell));
@@ -152,7 +158,7 @@ impl<'a> Body<'a> {
                 Some(true)
             }
             2.. if counts && (unlike || own.len() > 4) => Some(true),
-            3.. if counts || (is_ladder(&own) && (unlike || own.len() > 7)) => None,
+            3.. if counts || names_like || (is_ladder(&own) && (unlike || own.len() > 7)) => None,
             _ => Some(false),
         }
     }

@@ -102,6 +102,11 @@ impl Line {
         self.text.iter().all(|byte| b",;\t| \"\x1a".contains(byte))
     }
 
+    /// Whether it has cells, all empty, as pandas writes a row of missing values.
+    pub fn is_empty_row(&self) -> bool {
+        self.is_blank() && !self.text.trim_ascii().is_empty()
+    }
+
     /// What follows `#` or `%`, if the line is a comment. `#N/A` and `#,x,y` are not.
     pub fn comment(&self) -> Option<&[u8]> {
         let (first, rest) = self.text.trim_ascii_start().split_first()?;

@@ -45,10 +45,12 @@ pub struct TextRows<'a> {
 }
 
 /// Reads lines until the layout is clear. If not `patient`, that is as soon as a row has arrived.
+/// The numbers of the lines that hold separators alone go to `empty_rows`.
 fn preview(
     lines: &mut Lines<'_>,
     options: &Options,
     patient: bool,
+    empty_rows: &mut Vec<usize>,
 ) -> Attempt<(Vec<Line>, Layout)> {
     let (mut preview, mut line, mut bytes) = (Vec::new(), Line::default(), 0);
     while preview.len() < FEWEST_LINES || (preview.len() < PREVIEW_LINES && bytes < PREVIEW_BYTES) {
@@ -66,6 +68,7 @@ fn preview(
                 "this is not a known format, nor text in UTF-8 (or UTF-16 with a byte-order mark)"
             );
         }
+        empty_rows.extend(line.is_empty_row().then_some(line.number));
         if line.number > options.skip && !line.is_blank() {
             bytes += line.text.len();
             preview.push(line.clone());
@@ -115,8 +118,13 @@ impl<'a> TextRows<'a> {
     ) -> Attempt<Self> {
         super::refuse_foreign_options(options)?;
         let mut lines = Lines::new(reader)?;
-        let (mut preview, mut layout) = preview(&mut lines, options, patient)?;
+        let mut empty = Vec::new();
+        let (mut preview, mut layout) = preview(&mut lines, options, patient, &mut empty)?;
         preview.drain(..layout.first);
+        let after = |line: Option<&Line>| {
+            empty.iter().filter(|at| line.is_some_and(|line| **at > line.number)).count()
+        };
+        let empty_rows = (after(preview.first()) - after(preview.last()), after(preview.last()));
         preview.retain(|line| line.comment().is_none());
         let rows: Vec<_> = preview.iter().map(|line| cells(&line.text, layout.separator)).collect();
         let mut decimal = options.decimal.map(|mark| mark as u8);
@@ -165,7 +173,7 @@ impl<'a> TextRows<'a> {
             names,
             patient,
             fault: None,
-            empty_rows: (0, 0),
+            empty_rows,
             total: None,
             values,
             labels,
@@ -189,8 +197,12 @@ impl<'a> TextRows<'a> {
 
     /// What has been skipped, left out or assumed, as lines to show the user.
     pub fn notes(&self) -> Vec<String> {
-        let empty = (self.empty_rows.0 > 0)
-            .then(|| format!("skipped {} row(s) whose cells are all empty", self.empty_rows.0));
+        let empty = (self.empty_rows.0 > 0).then(|| {
+            format!(
+                "skipped {} row(s) whose cells are all empty; they get no outputs",
+                self.empty_rows.0
+            )
+        });
         self.layout.notes.iter().cloned().chain(empty).collect()
     }
 
@@ -227,6 +239,7 @@ impl<'a> TextRows<'a> {
 
     /// Whether the next line was a row, or `None` at the end.
     fn read_row(&mut self) -> Attempt<Option<bool>> {
+        let previewed = !self.previewed.is_empty();
         if let Some(line) = self.previewed.pop_front() {
             self.line = line;
         } else if !self.lines.read(&mut self.line)? {
@@ -238,11 +251,13 @@ impl<'a> TextRows<'a> {
             };
         }
         if self.line.is_blank() || self.line.comment().is_some() {
-            self.empty_rows.1 +=
-                usize::from(self.line.is_blank() && !self.line.text.trim_ascii().is_empty());
+            self.empty_rows.1 += usize::from(self.line.is_empty_row());
             return Ok(Some(false));
         }
-        (self.empty_rows, self.total) = ((self.empty_rows.0 + self.empty_rows.1, 0), None);
+        self.total = None;
+        if !previewed {
+            self.empty_rows = (self.empty_rows.0 + self.empty_rows.1, 0);
+        }
         let (values, labels) = (self.values.len(), self.labels.len());
         if self.parse_plainly().is_none() {
             self.values.truncate(values);

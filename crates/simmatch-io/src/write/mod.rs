@@ -21,6 +21,11 @@ pub fn write_file(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()>
     })
 }
 
+/// Whether two paths lead to one existing file or folder.
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
 fn writing<T>(path: &Path, work: impl FnOnce() -> Attempt<T>) -> Result<T> {
     in_file(format_args!("cannot write {}", path.display()), work)
 }

@@ -60,6 +60,12 @@ fn faults_and_ambiguities_are_named_with_their_place() {
     assert_refused(parse("a;b\n1.5;2\n3,5;4\n"), &["line 2", "line 3", "one decimal mark"]);
     assert_refused(parse("name,a\nx,1\ny,5\nTotal,6\n"), &["line 4", "total"]);
     assert_refused(parse(""), &["no rows"]);
+    for names in ["101,205,307,412", "0.5,1.0,1.5,2.0"] {
+        assert_refused(
+            parse(&format!("{names}\n{}", "0.3,-1.2,0.7,0.1\n".repeat(9))),
+            &["line 1", "--header"],
+        );
+    }
 }
 
 #[test]
@@ -70,6 +76,14 @@ fn an_unnamed_index_is_left_out_with_a_note_unless_it_is_kept() {
     assert!(table.columns() == 2 && table.notes()[0].contains("column 0"));
     let keep = Options { keep: vec!["0".into()], ..Options::default() };
     assert_eq!(parse_table("table", text.as_bytes(), &keep).unwrap().columns(), 3);
+}
+
+#[test]
+fn empty_rows_inside_a_table_are_reported_wherever_they_lie() {
+    let run = "0.3,-1.2\n0.7,0.1\n".repeat(200);
+    let text = format!(",\na,b\n{run},\n{run},\n{run},\n,\n");
+    let table = parse_table("table", text.as_bytes(), &Options::default()).unwrap();
+    assert!(table.rows() == 1200 && table.notes()[0].contains("skipped 2 row(s)"));
 }
 
 #[test]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import sys
+import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
 from simmatch._base import Floats, Learner, Seed, Settings
@@ -59,8 +61,16 @@ class StreamingPCA(Learner):
 
     def fit(self, X: ArrayLike, y: object = None) -> StreamingPCA:
         """Fit a new model to the rows of X. A Dask array's chunks are fitted where they lie."""
-        if not _is_dask(X):
-            return self._fit(X)
+        if _is_dask(X):
+            self._fit_chunks(X)
+        else:
+            self._fit(X)
+        if self.max_passes is None and self._described()["record"]["converged"] is False:
+            message = f"not converged after {self.n_passes_} passes; raise max_passes"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _fit_chunks(self, X: ArrayLike) -> None:
         from simmatch import _dask
 
         array = _dask.by_rows(X)
@@ -70,7 +80,6 @@ class StreamingPCA(Learner):
         self.__dict__.pop("feature_names_in_", None)
         self._model = _dask.fit(self._untrained(spec, array.shape[1]), array)
         validate_data(self, array, reset=True, skip_check_array=True)
-        return self
 
     def transform(self, X: ArrayLike) -> Any:
         """Return each row's output. For a Dask array, the result is a lazy Dask array."""

@@ -2,7 +2,8 @@
 //!
 //! Plain k-means often puts two centres in a large cluster and none in a small one. So the samples
 //! are stripped of their noise directions, split too finely by k-means, and joined again by Ward's
-//! rule (1963), which merges the pair that adds the least squared error.
+//! rule (1963), which merges the pair that adds the least squared error. It would join two
+//! small clusters before the halves of a large one, so pairs with a clear gap are joined last.
 
 use simmatch_baselines::KMeans;
 use simmatch_core::{
@@ -13,6 +14,10 @@ use crate::{Pca, PcaSettings};
 
 /// The most extra pieces that the samples are split into.
 const MOST_SPARE: usize = 64;
+/// Groups are apart beyond this many times their summed spreads. Slices of one cloud lie at 2.
+const GAP: f64 = 4.0;
+/// A smaller group may be strays, and its spread means little.
+const FEWEST_MEMBERS: usize = 8;
 
 /// The rows in each of at most `clusters` groups, none of them empty.
 pub(super) fn groups(x: Samples<'_>, clusters: usize, seed: u64) -> Result<Vec<Vec<usize>>> {
@@ -36,14 +41,28 @@ pub(super) fn groups(x: Samples<'_>, clusters: usize, seed: u64) -> Result<Vec<V
                 / (1.0 / groups[a].len() as f64 + 1.0 / groups[b].len() as f64)
         };
         let pairs = (0..groups.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
-        let (kept, gone) = pairs
-            .map(|pair| (cost(pair), pair))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or((0, 1), |best| best.1);
+        let mut pairs: Vec<_> = pairs.map(|pair| (cost(pair), pair)).collect();
+        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let touching = pairs.iter().find(|(_, (a, b))| {
+            !are_apart(reduced.samples(), [*a, *b].map(|at| (&groups[at][..], centres.row(at))))
+        });
+        let (kept, gone) = touching.unwrap_or(&pairs[0]).1;
         let rows = groups.remove(gone);
         groups[kept].extend(rows);
     }
     Ok(groups)
+}
+
+/// Whether two groups, each given by its rows and its centre, have a clear gap between them.
+fn are_apart(x: Samples<'_>, pair: [(&[usize], &[f64]); 2]) -> bool {
+    let axis: Vec<f64> = pair[0].1.iter().zip(pair[1].1).map(|(a, b)| a - b).collect();
+    let spread = |(rows, centre): (&[usize], &[f64])| {
+        let middle = linalg::dot(centre, &axis);
+        let squares = rows.iter().map(|row| (linalg::dot(x.row(*row), &axis) - middle).powi(2));
+        (squares.sum::<f64>() / rows.len() as f64).sqrt()
+    };
+    pair.iter().all(|(rows, _)| rows.len() >= FEWEST_MEMBERS)
+        && linalg::dot(&axis, &axis) > GAP * (spread(pair[0]) + spread(pair[1]))
 }
 
 /// The mean of each group of rows.

@@ -1,10 +1,12 @@
 //! Fitting a whole recording: calibration, passes and the test for convergence.
 
 use serde::{Deserialize, Serialize};
-use simmatch_core::{Error, Fitted, Matrix, Recording, Result, Shape, interrupt, linalg};
+use simmatch_core::{
+    Error, Fitted, Matrix, Recording, Result, Shape, SourceSeparation, interrupt, linalg,
+};
 
 use super::input::{Input, each_block};
-use super::{Model, spec};
+use super::{Model, sources, spec};
 use crate::outliers::Screen;
 use crate::sampling::{Shuffle, gather, spread_sample};
 use crate::{Clusterer, Refinement};
@@ -123,6 +125,7 @@ impl Model {
         let screen = Screen::new(typical.samples());
         let (mut inputs, typical) =
             (self.inputs, super::screened(typical.samples(), screen.as_ref()));
+        let mut unmixing = None;
         if self.switches.whiten {
             let split = spec::first_view(&self.method, &own, inputs);
             let views = [0..split.unwrap_or(inputs), split.unwrap_or(inputs)..inputs];
@@ -134,13 +137,15 @@ impl Model {
             });
             let (mut input, ranks) =
                 Input::whitened(recording, screen.as_ref(), views, most, self.switches.centre)?;
-            if let (Input::Whitened { origin, .. }, false) = (&mut input, preparation.centre) {
-                let baseline = super::baseline::find(
-                    typical.samples(),
-                    ranks[0].min(outputs),
-                    self.spec.seed,
-                )?;
-                baseline.into_iter().for_each(|baseline| *origin = baseline);
+            if let (Input::Whitened { origin, backward, .. }, false) =
+                (&mut input, preparation.centre)
+            {
+                let survey =
+                    sources::survey(typical.samples(), ranks[0].min(outputs), self.spec.seed)?;
+                survey.origin.into_iter().for_each(|baseline| *origin = baseline);
+                unmixing = survey
+                    .unmixing
+                    .map(|rows| linalg::multiply(rows.view(), backward.view().transpose()));
             }
             own.extend(split.map(|_| ("split".to_owned(), ranks[0].into())));
             (self.state.input, inputs) = (input, ranks.iter().sum());
@@ -159,6 +164,9 @@ impl Model {
             learner.calibrate(self.state.input.admit(typical.samples())?.samples())?;
         }
         self.fitted = Some(Fitted::Online(learner));
+        if let (Some(network), Some(unmixing)) = (self.inner_mut::<SourceSeparation>(), unmixing) {
+            network.start_from(unmixing)?;
+        }
         self.preview.take();
         let waiting =
             std::mem::replace(&mut self.state.waiting, Matrix::zeros(0, recording.columns()));
@@ -318,7 +326,8 @@ impl Model {
                 .sqrt()
         });
         let record = &mut self.state.record;
-        record.change = change.filter(|change| change.is_finite());
+        // A network that forgets is not meant to come to rest.
+        record.change = change.filter(|change| change.is_finite() && !forgets);
         (record.passes, record.converged) = (passes, record.change.map(|change| change < STEADY));
         Ok(())
     }

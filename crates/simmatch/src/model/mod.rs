@@ -1,9 +1,9 @@
 //! A method together with the preprocessing that it needs.
 
-mod baseline;
 mod fit;
 mod input;
 mod read;
+mod sources;
 mod spec;
 mod store;
 

@@ -168,7 +168,9 @@ impl Moments {
         let per_degree = if degrees > 0.0 { 1.0 / degrees } else { 0.0 };
         // Rounding leaves energy in empty directions, from the eigensolver and from the offset.
         let offset = self.weight * linalg::dot(&self.mean, &self.mean);
-        let noise = (1e-14 * energies[0]).max(4.0 * f64::EPSILON.powi(2) * offset);
+        let resolution =
+            if let Scatter::Exact(_) = self.scatter { 1e-14 } else { sketch::RESOLUTION };
+        let noise = (resolution * energies[0]).max(4.0 * f64::EPSILON.powi(2) * offset);
         let mut variances: Vec<f64> = energies
             .iter()
             .map(|energy| if *energy > noise { energy * per_degree } else { 0.0 })

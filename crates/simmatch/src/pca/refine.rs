@@ -15,6 +15,9 @@ use super::{Pca, sketch};
 const SPARE: usize = 8;
 /// Eigenvalues closer than this share are tied: no data could tell their directions apart.
 const TIE: f64 = 1e-6;
+/// The least pivots that leave three digits, in each precision.
+const SINGLE_PIVOT: f64 = 3e-5;
+const DOUBLE_PIVOT: f64 = 1e-12;
 
 /// The work of one pass. It can be sent to wherever the samples are.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,6 +74,12 @@ pub struct Refinement {
 impl Refinement {
     /// Starts from what `pca` has learned in one pass. There is nothing to do if that was exact.
     pub fn new(pca: &Pca) -> Result<Self> {
+        // A few samples run out of directions, and single precision cannot tell when.
+        let plenty = pca.samples() > 8 * Pca::tracked(pca.shape()) as u64;
+        Self::start(pca, plenty && sketch::allows_single(&pca.settings))
+    }
+
+    fn start(pca: &Pca, allow_single: bool) -> Result<Self> {
         let (moments, shape) = (pca.flushed(), pca.shape());
         let none = Matrix::zeros(0, shape.inputs);
         let (mut probe, mut error) = (None, Some(0.0));
@@ -89,8 +98,7 @@ impl Refinement {
             );
             let basis = linalg::orthonormal_rows(&basis);
 
-            let single_unit =
-                (well_conditioned && sketch::allows_single(&pca.settings)).then_some(unit);
+            let single_unit = (well_conditioned && allow_single).then_some(unit);
             (probe, error) = (Some(Probe { basis, mean: moments.mean.clone(), single_unit }), None);
         }
         Ok(Self {
@@ -117,10 +125,20 @@ impl Refinement {
     pub fn advance(&mut self, sum: &Matrix, pca: &mut Pca) -> Result<()> {
         let Some(mut probe) = self.probe.take() else { return Ok(()) };
         Error::check_size("rows in the sum", probe.basis.rows(), sum.rows())?;
-        sum.samples()
-            .check(probe.basis.columns())
-            .map_err(|_| Error::Data("the samples changed between passes".into()))?;
-        self.extend(&probe.basis, sum.clone())?;
+        Error::check_size("columns in the sum", probe.basis.columns(), sum.columns())?;
+        if !sum.values().iter().all(|value| value.is_finite()) {
+            return Err(Error::Data("the samples changed between passes".into()));
+        }
+        let single = probe.single_unit.is_some();
+        let trusted = self.extend(
+            &probe.basis,
+            sum.clone(),
+            if single { SINGLE_PIVOT } else { DOUBLE_PIVOT },
+        )?;
+        if single && !trusted {
+            *self = Self::start(pca, false)?;
+            return Ok(());
+        }
 
         let (outputs, tracked) = (pca.outputs, Pca::tracked(pca.shape()));
         let linalg::Eigen { values: mut energies, vectors: mut mixes } =
@@ -155,14 +173,24 @@ impl Refinement {
 
     /// Adds the orthonormal rows `basis` to Q, given their `images` under C. What SᵀS does not
     /// explain of the images gives new rows of S, as in a Cholesky factorisation.
-    fn extend(&mut self, basis: &Matrix, mut images: Matrix) -> Result<()> {
+    ///
+    /// A pivot below `least`, relative to the terms that it is made of, is rounding error. Its row
+    /// is left empty, and the result is then false.
+    fn extend(&mut self, basis: &Matrix, mut images: Matrix, least: f64) -> Result<bool> {
+        let own = basis.iter().zip(images.iter()).map(|(row, image)| linalg::dot(row, image));
+        let (own, old) = (own.fold(0.0, f64::max), self.rows.rows());
+        let largest = (0..old).map(|at| self.overlaps[(at, at)]).fold(own, f64::max);
+        // The first rows lie along eigenvectors, so each has a pivot of its own size.
+        let floor = if old == 0 {
+            least.powf(1.5).max(1e-15) * own
+        } else {
+            least * own.sqrt() * largest.sqrt()
+        };
+
         let known = linalg::multiply(basis.view(), self.rows.view().transpose());
         linalg::multiply_add(images.view_mut(), -1.0, known.view(), self.rows.view());
         let pivot = linalg::eigen(&linalg::multiply(images.view(), basis.view().transpose()))?;
-        let old = self.rows.rows();
-        let largest = (0..old).map(|at| self.overlaps[(at, at)]).fold(pivot.values[0], f64::max);
-        let whitening =
-            pivot.inverse_root(1e-14 * largest / pivot.values[0].max(f64::MIN_POSITIVE));
+        let whitening = pivot.inverse_root(floor / pivot.values[0].max(f64::MIN_POSITIVE));
         let new = linalg::multiply(whitening.view(), images.view());
 
         self.basis.extend(basis.samples());
@@ -175,7 +203,7 @@ impl Refinement {
             self.rows.view().transpose(),
         );
         self.overlaps = overlaps;
-        Ok(())
+        Ok(pivot.values.iter().all(|value| *value > floor))
     }
 
     /// Keeps the `count` strongest directions of Q. Their images follow from Q C = (Q Sᵀ) S.
@@ -189,7 +217,7 @@ impl Refinement {
         self.basis.resize(0);
         self.rows.resize(0);
         self.overlaps = Matrix::default();
-        self.extend(&basis, images)
+        self.extend(&basis, images, DOUBLE_PIVOT).map(drop)
     }
 
     fn remove_basis(&self, rows: &mut Matrix) {
@@ -205,8 +233,9 @@ impl Refinement {
         let mut whitening = found.inverse_root(0.0);
         whitening.resize(count);
         let mut rows = linalg::multiply(whitening.view(), corrections.view());
-        // Scaling up a small correction scales up its rounding errors too.
-        if count > 0 && found.values[count - 1] < 1e-10 {
+        // Scaling up a small correction scales up its rounding errors too, and any that stayed in Q
+        // would grow with each pass.
+        if count > 0 {
             self.remove_basis(&mut rows);
             rows = linalg::orthonormal_rows(&rows);
         }
@@ -221,7 +250,7 @@ impl Refinement {
 fn estimate_error(energies: &[f64], overlaps: &Matrix, outputs: usize) -> f64 {
     // Directions tied with the one after the k-th are arbitrary, so only the others must settle.
     let next = energies.get(outputs).map_or(0.0, |energy| energy.max(0.0));
-    let is_distinct = |energy: &&f64| **energy > (1.0 + TIE) * next + 1e-14 * energies[0];
+    let is_distinct = |energy: &&f64| **energy > (1.0 + TIE) * next + 1e-15 * energies[0];
     let distinct = energies[..outputs].iter().take_while(is_distinct).count();
     let outside = energies[energies.len() - 1].clamp(0.0, next);
     let squared_error = |row: usize| {

@@ -17,6 +17,8 @@ const STEPS_FOR_NEWS: usize = 3;
 const HEAVY: f64 = 0.3;
 /// Single precision is used only while the weakest direction holds this share of the energy.
 pub(super) const SINGLE_RANGE: f64 = 1e-7;
+/// A sketch cannot tell a direction with less than this share of the largest energy from none.
+pub(super) const RESOLUTION: f64 = 1e-13;
 
 pub(super) fn empty(tracked: usize, inputs: usize) -> Matrix {
     Matrix::zeros(inputs.min(tracked + SCOUTS), inputs)

@@ -86,3 +86,18 @@ fn too_few_distinct_points_report_the_clusters_in_use() {
         assert_eq!(summary(&fitted(Spec::new(method, 11), &sixteen), &sixteen).clusters_in_use, 11);
     }
 }
+
+#[test]
+fn two_small_neighbours_are_kept_apart_beside_large_clusters() {
+    let centres = [[0.0, 0.0], [40.0, 0.0], [0.0, 40.0], [12.0, 40.0]];
+    let truth: Vec<usize> = (0..4).flat_map(|at| vec![at; [5000, 2000, 20, 20][at]]).collect();
+    for seed in 0..5 {
+        let mut rng = random::stream(seed, "unequal", 0);
+        let x = Matrix::from_fn(truth.len(), 2, |row, at| {
+            centres[truth[row]][at] + random::normal(&mut rng)
+        });
+        let found =
+            fitted(Spec { seed, ..Spec::new("cluster", 4) }, &x).predict(x.samples()).unwrap();
+        assert_eq!(metrics::matched_accuracy(&truth, &found).unwrap(), 1.0, "seed {seed}");
+    }
+}

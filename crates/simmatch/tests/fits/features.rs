@@ -73,3 +73,16 @@ fn the_bare_network_refuses_sources_that_never_come_near_zero() {
         untrained(Spec::new("ica", 3).with("whiten", false), 3).fit(&x.samples()).unwrap_err();
     assert!(refusal.to_string().contains("baseline"), "{refusal}");
 }
+
+#[test]
+fn sources_without_skew_are_separated() {
+    for (seed, baseline) in [(0, 0.0), (1, 0.0), (2, 0.0), (3, 10.0)] {
+        let mut rng = random::stream(seed, "uniform", 0);
+        let sources =
+            Matrix::from_fn(5000, 8, |_, _| baseline + rand::RngExt::random::<f64>(&mut rng));
+        let x = times(&sources, &random::gaussian(8, 20, &mut rng));
+        let y = fitted(Spec::new("ica", 8), &x).transform(x.samples()).unwrap();
+        let matches = metrics::match_sources(y.samples(), sources.samples()).unwrap();
+        assert!(matches.iter().all(|found| found.correlation.abs() > 0.98), "seed {seed}");
+    }
+}

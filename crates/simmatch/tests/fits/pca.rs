@@ -214,3 +214,51 @@ proptest! {
         assert_equals_exact(&coloured(&spectrum, samples, seed).0, k.min(inputs));
     }
 }
+
+#[test]
+fn components_in_the_noise_floor_converge_however_many_passes_that_takes() {
+    for (seed, (rows, columns, k)) in (0..).zip([
+        (5000, 300, 5),
+        (5000, 300, 1),
+        (5000, 300, 3),
+        (3000, 1000, 10),
+        (400, 900, 4),
+        (30, 744, 1),
+        (31, 642, 1),
+        (32, 500, 1),
+        (30, 280, 3),
+    ]) {
+        let mut x = random::gaussian(rows, columns, &mut random::stream(seed, "noise", 0));
+        x.iter_mut().for_each(|row| row[0] *= 1.0 + 4.0 * (seed % 2) as f64);
+        let (variances, basis) = exact(&x, k);
+        for (tolerance, scale) in [(5e-3, 1.0), (5e-3, 1e90), (1e-9, 1.0)] {
+            let model =
+                fitted(Spec::new("pca", k).with("tolerance", tolerance), &x.clone().scaled(scale));
+            let found = model.pca().unwrap().principal().unwrap();
+            assert!(
+                metrics::projector_error(&found.components, &basis).unwrap() < 0.01,
+                "seed {seed}"
+            );
+            assert!(
+                (found.variances[k - 1] / (variances[k - 1] * scale * scale) - 1.0).abs() < 0.01
+            );
+        }
+    }
+}
+
+#[test]
+fn beside_a_huge_column_a_variance_is_right_or_reported_missing() {
+    for exponent in 8..=18 {
+        let mut x = random::gaussian(1500, 400, &mut random::stream(0, "noise", 0));
+        x.iter_mut().for_each(|row| (row[1], row[2]) = (3.0 * row[1], 2.0 * row[2]));
+        let expected = exact(&Matrix::from_view(x.view().get(.., 1..)), 2).0;
+        x.iter_mut().for_each(|row| row[0] *= 10_f64.powf(f64::from(exponent) / 2.0));
+        let found = summary(&fitted(Spec::new("pca", 3), &x), &x).spectrum.explained_variance;
+        for (found, expected) in found[1..].iter().zip(expected) {
+            assert!(
+                (found / expected - 1.0).abs() < 0.01 || (*found == 0.0 && exponent > 13),
+                "1e{exponent}: {found}"
+            );
+        }
+    }
+}
