@@ -29,7 +29,7 @@ SAME = 1.005
 
 def patch_cases(quick: bool) -> Iterator[Case]:
     """Yield whitened patches of the photographs."""
-    for side, n, k in [(6, 16, 32)] if quick else [(12, 64, 128), (14, 100, 200)]:
+    for side, n, k in [*([] if quick else [(12, 64, 128), (14, 100, 200)]), (6, 16, 32)]:
         yield Case(f"photos {n} × {k}", white_patches(20_000 if quick else 100_000, side, n), k)
 
 

@@ -6,6 +6,7 @@ use std::slice::{ChunksExact, ChunksExactMut};
 use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 
+use crate::linalg::{reserved, zeroed};
 use crate::{Error, Result};
 
 /// Larger values are refused: sums of their squares must stay far from overflow.
@@ -81,7 +82,7 @@ impl<'a> Samples<'a> {
 
     /// A copy of the given samples, in the given order.
     pub fn select(self, rows: &[usize]) -> Matrix {
-        let mut values = Vec::with_capacity(rows.len() * self.columns);
+        let mut values = reserved(rows.len() * self.columns);
         rows.iter().for_each(|&row| values.extend_from_slice(self.row(row)));
         Matrix { values, rows: rows.len(), columns: self.columns }
     }
@@ -94,7 +95,9 @@ impl<'a> Samples<'a> {
 
     /// An owned copy.
     pub fn to_matrix(self) -> Matrix {
-        Matrix { values: self.values.to_vec(), rows: self.rows, columns: self.columns }
+        let mut values = reserved(self.values.len());
+        values.extend_from_slice(self.values);
+        Matrix { values, rows: self.rows, columns: self.columns }
     }
 
     /// Fails unless every sample has `columns` values, all finite and below 1e100 in size.
@@ -123,7 +126,7 @@ impl<'a> Samples<'a> {
 }
 
 /// An owned row-major matrix, indexed by `[(row, column)]`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Matrix {
     values: Vec<f64>,
     rows: usize,
@@ -139,7 +142,7 @@ impl Matrix {
 
     /// A matrix of zeros.
     pub fn zeros(rows: usize, columns: usize) -> Self {
-        Self { values: vec![0.0; rows * columns], rows, columns }
+        Self { values: zeroed(rows * columns), rows, columns }
     }
 
     /// The identity matrix.
@@ -153,7 +156,7 @@ impl Matrix {
         columns: usize,
         mut entry: impl FnMut(usize, usize) -> f64,
     ) -> Self {
-        let mut values = Vec::with_capacity(rows * columns);
+        let mut values = reserved(rows * columns);
         for row in 0..rows {
             values.extend((0..columns).map(|column| entry(row, column)));
         }
@@ -272,6 +275,12 @@ impl Matrix {
     pub fn resize(&mut self, rows: usize) {
         self.values.resize(rows * self.columns, 0.0);
         self.rows = rows;
+    }
+}
+
+impl Clone for Matrix {
+    fn clone(&self) -> Self {
+        self.samples().to_matrix()
     }
 }
 

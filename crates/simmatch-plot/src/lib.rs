@@ -112,7 +112,7 @@ fn draw(root: &Area<'_>, rows: &[Row<'_>], palette: &[&str], images: &mut String
             if lettered && let Some(letter) = letters.next() {
                 canvas::write_bold(root, &letter.to_string(), (left + 2.0, top + 8.0))?;
             }
-            write(root, &panel.title, (left + 13.0, top + 8.0), Anchor::Left)?;
+            write(root, &panel.title, (left + 14.0, top + 8.0), Anchor::Left)?;
             let area = part(root, (left, top + TITLE_HEIGHT), (panel.width * WIDTH, row.body));
             match &panel.content {
                 Content::Chart(chart) => chart.draw(&area, palette)?,

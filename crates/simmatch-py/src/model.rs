@@ -148,7 +148,10 @@ impl Model {
     }
 
     fn fit(&mut self, x: &Bound<'_, PyAny>, second: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
-        with_samples((x, second), (self.cost().0, usize::MAX), |x| self.0.fit(x))
+        // Only `pca` is sure to be quick on a small array.
+        let (pairing, effort) = self.cost();
+        let effort = if self.0.pca().is_some() { 8 * effort } else { usize::MAX };
+        with_samples((x, second), (pairing, effort), |x| self.0.fit(x))
     }
 
     fn partial_fit(

@@ -5,7 +5,7 @@
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
-use simmatch_core::linalg::squared_distance;
+use simmatch_core::linalg::{squared_distance, zeroed};
 use simmatch_core::{Matrix, Samples};
 
 use crate::moments::moments;
@@ -61,7 +61,7 @@ impl<'a> Points<'a> {
     pub fn new(x: Samples<'a>) -> Self {
         let (n, (mean, scatter)) = (x.columns(), moments(x));
         let scale = if scatter > 1e-290 { (x.rows() as f64 / scatter).sqrt() } else { 1.0 };
-        let (mut values, mut norms) = (vec![0.0; x.values().len()], vec![0.0; x.rows()]);
+        let (mut values, mut norms) = (zeroed(x.values().len()), vec![0.0; x.rows()]);
         let runs = values.par_chunks_mut(BATCH * n).zip(norms.par_chunks_mut(BATCH));
         runs.enumerate().for_each_init(Vec::new, |rows, (at, (values, norms))| {
             let run = chunks::nth(x, BATCH, at);

@@ -29,7 +29,7 @@ vectorised! {
 
 /// A copy of `x` with `mean` subtracted from each sample.
 pub fn centred(x: Samples<'_>, mean: &[f64]) -> Matrix {
-    let mut values = Vec::with_capacity(x.values().len());
+    let mut values = super::reserved(x.values().len());
     extend_centred(&mut values, x, mean);
     Matrix::new(x.rows(), x.columns(), values).expect("the mean is as long as a sample")
 }

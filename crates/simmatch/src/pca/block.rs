@@ -61,7 +61,7 @@ fn each_row<T: Send>(values: &mut [T], stride: usize, work: impl Fn(usize, &mut 
 impl<T: Precision> Padded<T> {
     fn zeros(rows: usize, columns: usize) -> Self {
         let stride = columns.next_multiple_of(16) | 16;
-        Self { values: vec![T::default(); rows * stride], columns, stride }
+        Self { values: linalg::zeroed(rows * stride), columns, stride }
     }
 
     fn narrowed(rows: Samples<'_>) -> Self {
@@ -85,7 +85,7 @@ impl<T: Precision> Padded<T> {
     /// Adds `factor` · `left` · `right` to `sum`.
     fn add_product(sum: &mut Matrix, factor: f64, left: MatRef<'_, T>, right: MatRef<'_, T>) {
         let (rows, columns) = (sum.rows(), sum.columns());
-        let mut product = vec![T::default(); rows * columns];
+        let mut product: Vec<T> = linalg::zeroed(rows * columns);
         linalg::multiply_into(
             MatMut::from_row_major_slice_mut(&mut product, rows, columns),
             left,

@@ -95,8 +95,11 @@ impl Update<'_> {
 
         // B is the live rows of the sketch, strongest first, followed by the largest samples.
         let with_scouts = |total: usize| {
-            let mut basis = self.sketch.samples().select(&live);
-            basis.resize(total);
+            let mut basis = Matrix::zeros(total, inputs);
+            basis
+                .iter_mut()
+                .zip(&live)
+                .for_each(|(to, row)| to.copy_from_slice(self.sketch.row(*row)));
             for (row, sample) in basis.iter_mut().skip(live.len()).zip(descending(&self.of_rows)) {
                 self.centred.write(sample, 1.0, row);
             }
