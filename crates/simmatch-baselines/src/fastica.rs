@@ -17,6 +17,8 @@ use crate::{BatchPca, checks, chunks};
 
 /// Samples in one product.
 const RUN: usize = 384;
+/// With several times this many samples for each source, the first iterations use a subset.
+const REHEARSED: usize = 200;
 
 /// The nonlinearity φ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +37,7 @@ pub enum Contrast {
 pub struct FastIca {
     /// The nonlinearity. Default tanh.
     pub contrast: Contrast,
-    /// The most iterations. Default 500.
+    /// The most iterations on all samples. Default 500.
     pub max_iterations: usize,
     /// The iteration ends once 1 − |cos| of every row's turn is at most this. Default 1e-8.
     pub tolerance: f64,
@@ -58,7 +60,7 @@ pub struct FastIcaFit {
     pub mean: Vec<f64>,
     /// How many of the k sources the data's rank allows. The remaining rows are zero.
     pub rank: usize,
-    /// The iterations taken.
+    /// The iterations taken on all samples.
     pub iterations: usize,
     /// Whether the tolerance was met. Gaussian sources, which cannot be told apart, prevent it.
     pub converged: bool,
@@ -82,15 +84,12 @@ impl BatchMethod for FastIca {
             let white = whiten(x, &mean, &unmixing);
             let mut rotation =
                 random::orthonormal(rank, rank, &mut random::stream(seed, Self::NAME, 0));
-            while iterations < self.max_iterations && !converged {
-                interrupt::check()?;
-                let Some(next) = decorrelate(&self.step(&white, &rotation, x.rows()))? else {
-                    break;
-                };
-                let still = |(old, new)| 1.0 - dot(old, new).abs() <= self.tolerance;
-                converged = rotation.iter().zip(next.iter()).all(still);
-                (rotation, iterations) = (next, iterations + 1);
+            let every = x.rows() / (REHEARSED * rank).max(8 * RUN);
+            if every >= 4 {
+                let brief = Self { max_iterations: 20, tolerance: 1e-2, ..self.clone() };
+                brief.iterate(&white, every, &mut rotation)?;
             }
+            (iterations, converged) = self.iterate(&white, 1, &mut rotation)?;
             let rotation = linalg::orthonormal_rows(&rotation);
             [unmixing, mixing] =
                 [unmixing, mixing].map(|rows| multiply(rotation.view(), rows.view()));
@@ -102,8 +101,31 @@ impl BatchMethod for FastIca {
 }
 
 impl FastIca {
+    /// Iterates on one run in `every`. Returns the steps taken, and whether they converged.
+    fn iterate(
+        &self,
+        white: &[Vec<f32>],
+        every: usize,
+        rotation: &mut Matrix,
+    ) -> Result<(usize, bool)> {
+        let runs: Vec<&[f32]> = white.iter().step_by(every).map(Vec::as_slice).collect();
+        for iteration in 0..self.max_iterations {
+            interrupt::check()?;
+            let Some(next) = decorrelate(&self.step(&runs, rotation))? else {
+                return Ok((iteration, false));
+            };
+            let still = |(old, new)| 1.0 - dot(old, new).abs() <= self.tolerance;
+            let converged = rotation.iter().zip(next.iter()).all(still);
+            *rotation = next;
+            if converged {
+                return Ok((iteration + 1, true));
+            }
+        }
+        Ok((self.max_iterations, false))
+    }
+
     /// The fixed-point update of `rotation` times the number of samples, before decorrelation.
-    fn step(&self, white: &[Vec<f32>], rotation: &Matrix, samples: usize) -> Matrix {
+    fn step(&self, white: &[&[f32]], rotation: &Matrix) -> Matrix {
         let (k, narrow) = (rotation.rows(), single::narrow(rotation.values()));
         // Σ φ(u) hᵀ, and below it a row of Σ φ(u)².
         let mut sums = chunks::sum(white.len(), 16, |runs| {
@@ -125,6 +147,7 @@ impl FastIca {
         });
         // tanh′ = 1 − tanh². The slope of u² averages to 0, because the samples are centred.
         if self.contrast == Contrast::Tanh {
+            let samples: usize = white.iter().map(|run| run.len() / k).sum();
             for at in 0..k {
                 let slopes = samples as f64 - sums[(k, at)];
                 linalg::add_scaled(sums.row_mut(at), -slopes, rotation.row(at));
@@ -206,6 +229,10 @@ impl Encoder for FastIcaFit {
 
     fn mean(&self) -> Option<Vec<f64>> {
         Some(self.mean.clone())
+    }
+
+    fn converged(&self) -> Option<bool> {
+        Some(self.converged)
     }
 
     fn snapshot(&self) -> Snapshot {

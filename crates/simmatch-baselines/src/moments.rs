@@ -1,12 +1,14 @@
 //! The mean and the scatter about it, which a fit needs before it can centre and scale.
 
-use simmatch_core::{Matrix, Samples, linalg};
+use simmatch_core::{Matrix, Result, Samples, linalg};
 
 use crate::chunks;
 use crate::single::vectorised;
 
 /// The mean sample x̄ and Σ ‖x − x̄‖², in one pass. A constant column's mean is exact.
-pub(crate) fn moments(x: Samples<'_>) -> (Vec<f64>, f64) {
+///
+/// Any value that [`Samples::check`] refuses shows in these sums, which spares a pass.
+pub(crate) fn moments(x: Samples<'_>) -> Result<(Vec<f64>, f64)> {
     // Sums are taken about the median of a few spread samples, which lies close to the mean.
     let (n, rows) = (x.columns(), x.rows());
     let median = |column: usize| {
@@ -33,5 +35,9 @@ pub(crate) fn moments(x: Samples<'_>) -> (Vec<f64>, f64) {
         sums
     });
     linalg::add_scaled(&mut mean, 1.0 / rows as f64, sums.row(0));
-    (mean, (sums[(1, 0)] - linalg::dot(sums.row(0), sums.row(0)) / rows as f64).abs())
+    let scatter = (sums[(1, 0)] - linalg::dot(sums.row(0), sums.row(0)) / rows as f64).abs();
+    if !Samples::is_ordinary(100.0 * (scatter + linalg::dot(&mean, &mean))) {
+        x.check(n)?;
+    }
+    Ok((mean, scatter))
 }

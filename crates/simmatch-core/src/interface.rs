@@ -100,6 +100,11 @@ pub trait Encoder: Any + Send + Sync {
             .map_or_else(|| Ok(self.components()), |filters| linalg::pseudo_inverse(&filters))
     }
 
+    /// Whether a batch method's iteration met its tolerance, if it has one.
+    fn converged(&self) -> Option<bool> {
+        None
+    }
+
     /// Everything needed to continue exactly from here.
     fn snapshot(&self) -> Snapshot;
 
@@ -130,9 +135,21 @@ pub trait Learner: Encoder {
         self.learn_into(x, &mut vec![0.0; x.rows() * self.shape().outputs])
     }
 
+    /// As [`absorb`](Self::absorb), but samples before a refused value may have been learned. That
+    /// spares one reading of them, for callers that have checked them or can go back.
+    fn absorb_until_error(&mut self, x: Samples<'_>) -> Result<Report> {
+        self.absorb(x)
+    }
+
     /// Looks at typical samples before learning, if [`Preparation::calibrate`] asks for that.
     fn calibrate(&mut self, _typical: Samples<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// Moves an untrained learner to its optimum for `samples`, if [`Preparation::warm_start`] asks
+    /// for that. Returns how many outputs the samples support, and does nothing if that is too few.
+    fn warm_start(&mut self, _samples: &dyn Recording) -> Result<usize> {
+        Ok(self.shape().outputs)
     }
 
     /// The synaptic weights, if the method is a network.
@@ -228,12 +245,23 @@ pub trait Recording: Sync {
         (0..self.rows()).step_by(size).map(|start| start..self.rows().min(start + size)).collect()
     }
 
+    /// Calls `visit` on each block in turn.
+    fn each_block(&self, visit: &mut dyn FnMut(Samples<'_>) -> Result<()>) -> Result<()> {
+        let mut buffer = Vec::new();
+        self.ranges().into_iter().try_for_each(|rows| {
+            crate::interrupt::check()?;
+            visit(self.read(rows.clone(), &mut buffer)?)
+                .map_err(|error| error.offset_rows(rows.start))
+        })
+    }
+
     /// All samples in memory.
     fn load(&self) -> Result<Matrix> {
-        let (mut all, mut buffer) = (Matrix::zeros(0, self.columns()), Vec::new());
-        for rows in self.ranges() {
-            all.extend(self.read(rows, &mut buffer)?);
-        }
+        let mut all = Matrix::zeros(0, self.columns());
+        self.each_block(&mut |x| {
+            all.extend(x);
+            Ok(())
+        })?;
         Ok(all)
     }
 }

@@ -46,7 +46,7 @@ pub use preparation::{Pairing, Preparation};
 pub use registry::{
     Fitted, Method, Registry, Settings, apply_settings, parse_setting, to_settings,
 };
-pub use rule::{Options, Rule, Step, Update};
+pub use rule::{Optimum, Options, Rule, Step, Update};
 pub use rules::{
     Equalising, HardThreshold, Interneurons, Recruiting, Recruits, SeparationSettings,
     SourceSeparation,

@@ -6,7 +6,7 @@ use std::slice::{ChunksExact, ChunksExactMut};
 use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 
-use crate::linalg::{reserved, zeroed};
+use crate::linalg::{make_room, reserved, zeroed};
 use crate::{Error, Result};
 
 /// Larger values are refused: sums of their squares must stay far from overflow.
@@ -100,13 +100,18 @@ impl<'a> Samples<'a> {
         Matrix { values, rows: self.rows, columns: self.columns }
     }
 
+    /// Whether values whose squares sum to `energy` are sure to pass [`check`](Self::check).
+    #[inline]
+    pub fn is_ordinary(energy: f64) -> bool {
+        // NaN fails the comparison.
+        energy < LARGEST_VALUE * LARGEST_VALUE
+    }
+
     /// Fails unless every sample has `columns` values, all finite and below 1e100 in size.
     #[inline]
     pub fn check(self, columns: usize) -> Result<()> {
         Error::check_size("values in each sample", columns, self.columns)?;
-        // One vectorised sum clears ordinary data; NaN fails the comparison.
-        let ordinary =
-            |values: &[f64]| crate::linalg::dot(values, values) < LARGEST_VALUE * LARGEST_VALUE;
+        let ordinary = |values: &[f64]| Self::is_ordinary(crate::linalg::dot(values, values));
         let cleared = match self.values.len() > 4 * CHECKED_AT_ONCE {
             true => self.values.par_chunks(CHECKED_AT_ONCE).all(ordinary),
             false => ordinary(self.values),
@@ -147,7 +152,16 @@ impl Matrix {
 
     /// The identity matrix.
     pub fn identity(size: usize) -> Self {
-        Self::from_fn(size, size, |row, column| f64::from(row == column))
+        Self::diagonal(&vec![1.0; size])
+    }
+
+    /// The square matrix with these values on its diagonal.
+    pub fn diagonal(values: &[f64]) -> Self {
+        Self::from_fn(
+            values.len(),
+            values.len(),
+            |row, column| if row == column { values[row] } else { 0.0 },
+        )
     }
 
     /// Calls `entry(row, column)` in row-major order.
@@ -264,9 +278,20 @@ impl Matrix {
         self
     }
 
+    /// Multiplies each row by `factor(row)`.
+    #[must_use]
+    pub fn scaled_rows(mut self, factor: impl Fn(usize) -> f64) -> Self {
+        for (at, row) in self.iter_mut().enumerate() {
+            let factor = factor(at);
+            row.iter_mut().for_each(|value| *value *= factor);
+        }
+        self
+    }
+
     /// Appends rows, which must be as wide as the matrix.
     pub fn extend(&mut self, rows: Samples<'_>) {
         assert_eq!(rows.columns, self.columns, "appended rows must be as wide as the matrix");
+        make_room(&mut self.values, rows.values.len());
         self.values.extend_from_slice(rows.values);
         self.rows += rows.rows;
     }

@@ -13,6 +13,8 @@ pub struct Preparation {
     pub reduce: bool,
     /// Show typical samples to [`Learner::calibrate`](crate::Learner::calibrate) first.
     pub calibrate: bool,
+    /// Let a fit begin with [`Learner::warm_start`](crate::Learner::warm_start).
+    pub warm_start: bool,
     /// Visit a file's rows in seeded random order. Off where order carries meaning.
     pub shuffle: bool,
     /// What else a training sample holds.
@@ -38,6 +40,7 @@ impl Preparation {
         whiten: false,
         reduce: true,
         calibrate: false,
+        warm_start: false,
         shuffle: true,
         pairing: Pairing::Single,
     };

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Dynamics, Matrix, Preparation, Report, Result, Schedule, Scheme, Shape, Storable, Units, ensure,
+    Dynamics, Matrix, Preparation, Recording, Report, Result, Schedule, Scheme, Shape, Storable,
+    Units, ensure,
 };
 
 /// Settings that all networks share. [`Rule::options`] gives each network's defaults.
@@ -107,6 +108,15 @@ impl Update {
     }
 }
 
+/// Where [`Rule::optimum`] has found the fixed point of learning.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Optimum {
+    /// W. It has fewer than k rows if the samples have too few directions.
+    pub feedforward: Matrix,
+    /// The largest learning rate that will not throw the weights off again.
+    pub rate: f64,
+}
+
 /// The activity and learning of a layer, given its drive W x.
 ///
 /// The type's fields are its settings. [`Network`](crate::Network) supplies the feedforward
@@ -134,6 +144,18 @@ pub trait Rule: Storable + Default {
 
     /// Checks the settings and makes the initial state. `feedforward` holds N(0, 1/n) draws.
     fn start(&self, options: &Options, feedforward: &mut Matrix) -> Result<Self::State>;
+
+    /// Puts `state` at the fixed point for the `samples` divided by `unit`, which then have a power
+    /// of 1, if that has a closed form. A fit calls this if [`Preparation::warm_start`] is set.
+    fn optimum(
+        &self,
+        _state: &mut Self::State,
+        _samples: &dyn Recording,
+        _unit: f64,
+        _shape: Shape,
+    ) -> Result<Option<Optimum>> {
+        Ok(None)
+    }
 
     /// Writes the [`TAPS`](Self::TAPS) vectors, n values each, that stand for one training sample.
     ///

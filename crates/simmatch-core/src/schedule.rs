@@ -81,6 +81,11 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// Moves on to where the rate has fallen to `rate`, unless it is lower already.
+    pub(crate) fn slow_to(&mut self, rate: f64) {
+        self.weight = self.weight.max(self.gain / rate);
+    }
+
     /// The rate for the next sample.
     #[inline]
     pub fn tick(&mut self) -> f64 {

@@ -46,6 +46,14 @@ impl Units {
         }
     }
 
+    /// Takes note of `count` samples with the mean square `power`, before any others.
+    pub(crate) fn start_from(&mut self, power: f64, count: usize) {
+        if !self.fixed {
+            (self.unit, self.seen, self.first_powers) =
+                (power.sqrt(), count as f64, vec![power; REVIEW]);
+        }
+    }
+
     /// Fails unless `power`, if given, is a usable mean square.
     pub fn check(power: Option<f64>) -> crate::Result<()> {
         let power = power.unwrap_or(1.0);

@@ -25,7 +25,7 @@ Commands:
   verify [id]         rerun, and compare with the stored results
   run <study.toml>    run a study of your own
   collect <study.toml>  join the shards of a study
-  draw <file.toml>    redraw a figure from the data.csv in its results folder";
+  draw <file.toml>    redraw a figure from its data.csv";
 
 /// Regenerates and verifies the figures of simmatch, and runs your own studies.
 #[derive(Parser)]
@@ -90,6 +90,16 @@ impl Arguments {
         if self.quick {
             experiment.make_quick();
         }
+        if !self.with.is_empty() && !experiment.settings.contains_key("methods") {
+            let comparing =
+                figures::all()?.into_iter().filter(|one| one.settings.contains_key("methods"));
+            let ids: Vec<String> = comparing.map(|one| one.id).collect();
+            return Err(Error::Data(format!(
+                "`{}` compares no methods; --with goes with {}",
+                experiment.id,
+                ids.join(", ")
+            )));
+        }
         let seed = self.seed.map(|seed| format!("seed={seed}"));
         let added = self.with.iter().map(|method| format!("methods.{method}={{}}"));
         for assignment in seed.into_iter().chain(added).chain(self.set.iter().cloned()) {
@@ -123,6 +133,9 @@ impl Arguments {
     ) -> Result<()> {
         let (started, experiment) = (Instant::now(), self.changed(experiment)?);
         let root = self.root(&experiment)?;
+        if journalled {
+            study::check_presentation(&experiment)?;
+        }
         let folder = root.join(&experiment.id);
         let journal =
             journalled.then(|| runner::journal(&experiment, registry, &folder)).transpose()?;
@@ -156,14 +169,15 @@ impl Arguments {
             folder.display(),
             started.elapsed().as_secs_f64()
         );
-        for verdict in
-            outcome.verdicts.iter().filter(|verdict| !verdict.held && verdict.measured.is_some())
-        {
-            let [median, _, requirement, _] = verdict.cells();
-            eprintln!(
-                "  did not hold: {} Measured {median}, required {requirement}.",
-                verdict.claim.text
-            );
+        outcome.unstable.iter().for_each(|(name, cause)| eprintln!("  {name}, {cause}"));
+        for verdict in outcome.verdicts.iter().filter(|verdict| !verdict.held) {
+            let ([median, _, requirement, _], text) = (verdict.cells(), &verdict.claim.text);
+            match verdict.measured {
+                Some(_) => {
+                    eprintln!("  did not hold: {text} Measured {median}, required {requirement}.")
+                }
+                None => eprintln!("  not measured: {text}"),
+            }
         }
         // A built-in claim may rightly lose its subject when settings change; a study's may not.
         match outcome.verdicts.iter().find(|verdict| journalled && verdict.measured.is_none()) {
@@ -174,6 +188,21 @@ impl Arguments {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Redraws from the numbers in the folder that `--out` names, or else from the cited ones.
+    fn draw(&self, experiment: &Experiment) -> Result<()> {
+        let to = self.out.as_deref().unwrap_or(Path::new(SCRATCH)).join(&experiment.id);
+        let cited = Path::new(CITED).join(&experiment.id);
+        let from = if self.out.is_none() && output::holds_cited(&cited) { &cited } else { &to };
+        output::redraw(experiment, from, &to)?;
+        eprintln!(
+            "{}: drew {} into {}",
+            experiment.id,
+            from.join("data.csv").display(),
+            to.display()
+        );
+        Ok(())
     }
 
     fn execute(&self, registry: &Registry) -> Result<()> {
@@ -198,10 +227,7 @@ impl Arguments {
                 self.perform(from_file(subject)?, registry, self.shard.unwrap_or(Share::All), true)
             }
             ("collect", _) => self.perform(from_file(subject)?, registry, Share::Collect, true),
-            ("draw", _) => {
-                let experiment = from_file(subject)?;
-                output::redraw(&experiment, &self.root(&experiment)?.join(&experiment.id))
-            }
+            ("draw", _) => self.draw(&from_file(subject)?),
             (_, Some(extra)) => {
                 misuse(&format!("`{command}` takes no argument, but was given `{extra}`"))
             }

@@ -66,6 +66,14 @@ impl WhitePatches {
         seen: &mut Observations,
     ) -> Result<Self> {
         check_size(count, dimensions)?;
+        let allowed =
+            format_args!("from 1 to `side` squared, which is {}", side.saturating_mul(side));
+        ensure(
+            (1..=side.saturating_mul(side)).contains(&dimensions),
+            "dimensions",
+            dimensions,
+            allowed,
+        )?;
         ensure(count > dimensions, "patches", count, "more than `dimensions`")?;
         let patches = Patches::new(photographs(seen)?, side, count, job.seed)?;
         let spec = Spec::new("pca", dimensions).with("solver", "covariance").with("whiten", true);

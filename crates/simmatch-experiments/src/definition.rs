@@ -60,6 +60,8 @@ pub struct Experiment {
     pub procedure: Procedure,
     /// Whether this is a built-in experiment with its own settings, whose results may be cited.
     pub cited: bool,
+    /// The keys that the user has changed.
+    pub changed: Vec<String>,
     /// The folder that relative paths in the settings start from.
     pub folder: std::path::PathBuf,
 }
@@ -107,6 +109,7 @@ impl Experiment {
             settings,
             procedure,
             cited: false,
+            changed: Vec::new(),
             folder: Default::default(),
         })
     }
@@ -126,7 +129,16 @@ impl Experiment {
         };
         let before = self.settings.clone();
         assign(&mut self.settings, key, text.trim().parse().unwrap_or_else(|_| text.trim().into()));
-        self.cited &= self.settings == before;
+        if self.settings != before {
+            self.cited = false;
+            self.changed.push(key.trim().to_owned());
+            // A label that states a value, such as "τ = 1", may no longer be true.
+            let method =
+                key.trim().strip_prefix("methods.").and_then(|rest| rest.split('.').next());
+            self.description
+                .labels
+                .retain(|name, label| Some(name.as_str()) != method || !label.contains('='));
+        }
         Ok(())
     }
 

@@ -44,6 +44,8 @@ pub struct Observations {
     pub values: Vec<Observation>,
     pub pictures: BTreeMap<String, Matrix>,
     pub inputs: BTreeMap<String, String>,
+    /// The series that lost stability, each with the cause and remedy.
+    pub unstable: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

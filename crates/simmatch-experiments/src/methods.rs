@@ -1,10 +1,13 @@
 //! The `methods` table that comparisons share.
 
 use serde::Deserialize;
-use simmatch::{Error, Matrix, Model, Result, Samples, Spec, offered_settings};
+use simmatch::{Error, Matrix, Model, Result, Samples, Spec, ensure, offered_settings};
 use toml::Table;
 
 use crate::job::Job;
+
+/// Series that are drawn as dashed references.
+pub const REFERENCES: [&str; 2] = ["offline", "theory"];
 
 /// Series names with their settings, in order. The key `method` defaults to the series' name.
 #[derive(Clone, Debug, Deserialize)]
@@ -37,6 +40,12 @@ impl Methods {
                     "`methods.{name}` must be a table of settings, such as [methods.{name}]"
                 )));
             };
+            ensure(
+                !REFERENCES.contains(&name.as_str()),
+                "methods",
+                name,
+                "named otherwise, as that is a reference curve's name",
+            )?;
             let method = job
                 .registry
                 .get(table.get("method").and_then(toml::Value::as_str).unwrap_or(name))?;

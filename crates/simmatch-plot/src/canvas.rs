@@ -1,6 +1,7 @@
 //! Units, colours and text. Lengths are in printer's points.
 
 use plotters::coord::Shift;
+use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -41,6 +42,44 @@ pub fn size(area: &Area<'_>) -> (f64, f64) {
 
 pub fn pen(colour: RGBColor, width: f64) -> ShapeStyle {
     colour.stroke_width(points(width) as u32)
+}
+
+/// What tells a series from the others: its place in the order of colours, or none for black.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Look(pub Option<usize>);
+
+impl Look {
+    pub fn colour(self) -> RGBColor {
+        self.0.map_or(BLACK, |place| PALETTE[place % PALETTE.len()])
+    }
+
+    /// A curve. References are dashed, and so are series whose colour is being used again.
+    pub fn line(self, area: &Area<'_>, path: Vec<(i32, i32)>, width: f64) -> Drawn {
+        let (dash, gap, width) = match self.0.map(|place| place / PALETTE.len()) {
+            Some(0) => return area.draw(&PathElement::new(path, pen(self.colour(), width))),
+            Some(round) => (4.0 / round as f64, 1.0, width),
+            None => (3.0, 2.0, 0.7),
+        };
+        area.draw(&DashedPathElement::new(
+            path,
+            points(dash).max(4),
+            points(gap),
+            pen(self.colour(), width),
+        ))
+    }
+
+    /// A dot, or an open square or diamond around where a dot would be, so that none hides another.
+    pub fn marker(self, area: &Area<'_>, (x, y): (i32, i32)) -> Drawn {
+        let (side, tip) = (points(2.0), points(3.2));
+        let corners = match self.0.unwrap_or(0) % 3 {
+            0 => return area.draw(&Circle::new((x, y), points(1.6), self.colour().filled())),
+            1 => [(-side, -side), (side, -side), (side, side), (-side, side)],
+            _ => [(0, -tip), (tip, 0), (0, tip), (-tip, 0)],
+        };
+        let outline: Vec<_> =
+            corners.iter().cycle().take(6).map(|(dx, dy)| (x + dx, y + dy)).collect();
+        area.draw(&PathElement::new(outline, pen(self.colour(), 0.7)))
+    }
 }
 
 /// plotters' SVG backend divides every font size by 1.24.

@@ -1,10 +1,13 @@
 //! Medians with their quartiles, as curves with bands or as points with bars.
 
-use plotters::element::DashedPathElement;
+use std::ops::Range;
+
 use plotters::prelude::*;
 
 use crate::Axis;
-use crate::canvas::{Anchor, Area, Drawn, PALETTE, font, pen, points, size, text_width, write};
+use crate::canvas::{
+    Anchor, Area, Drawn, Look, PALETTE, font, pen, points, size, text_width, write,
+};
 
 /// With more labels than this in a figure, each panel starts the colours again.
 const DISTINCT: usize = 7;
@@ -82,14 +85,15 @@ impl Chart {
             .collect()
     }
 
-    pub(crate) fn colour(&self, series: &Series, palette: &[&str]) -> RGBColor {
+    pub(crate) fn look(&self, series: &Series, palette: &[&str]) -> Look {
         let own = self.coloured_labels();
         let order = if self.legend && palette.len() <= DISTINCT { palette } else { &own };
-        let place = order
-            .iter()
-            .position(|label| *label == series.label)
-            .filter(|_| series.style != Style::Reference);
-        place.map_or(BLACK, |place| PALETTE[place % PALETTE.len()])
+        // Several curves without a legend keep off the colours that the legends explain.
+        let apart = !self.legend && own.len() > 1 && palette.len() + own.len() <= PALETTE.len();
+        let place = order.iter().position(|label| *label == series.label);
+        let place = place.map(|place| if apart { place + palette.len() } else { place });
+        let place = place.map(|place| if self.legend { place } else { place % PALETTE.len() });
+        Look(place.filter(|_| series.style != Style::Reference))
     }
 
     pub(crate) fn draw(&self, area: &Area<'_>, palette: &[&str]) -> Drawn {
@@ -137,7 +141,10 @@ impl Chart {
                 x: self.x.plotted(point.x) + dodge,
                 y: point.y.map(|y| self.y.plotted(y)),
             };
-            let plotted: Vec<Point> = series.points.iter().map(plotted).collect();
+            let mut plotted: Vec<Point> = series.points.iter().map(plotted).collect();
+            if series.style != Style::Points {
+                plotted = with_crossings(&plotted, &y.range);
+            }
             // plotters would pin a point outside the range to the edge, drawing a false plateau.
             plotted
                 .split(|point| !x.holds(point.x) || !y.holds(point.y[1]))
@@ -158,43 +165,53 @@ impl Chart {
                     .map(|point| edge(point, 0))
                     .chain(run.iter().rev().map(|point| edge(point, 2)))
                     .collect();
-                plot.draw(&Polygon::new(outline, self.colour(series, palette).mix(0.18)))?;
+                plot.draw(&Polygon::new(outline, self.look(series, palette).colour().mix(0.18)))?;
             }
         }
         // The first series is the subject, so it goes on top, with only the references above it.
         let mut order: Vec<&Series> = self.series.iter().rev().collect();
         order.sort_by_key(|series| series.style == Style::Reference);
         for series in order {
-            let colour = self.colour(series, palette);
+            let look = self.look(series, palette);
             for run in visible(series) {
-                let path: Vec<_> = run.iter().map(|point| edge(point, 1)).collect();
-                match series.style {
-                    Style::Reference => plot.draw(&DashedPathElement::new(
-                        path,
-                        points(3.0),
-                        points(2.0),
-                        pen(BLACK, 0.7),
-                    ))?,
-                    Style::Line if run.len() > 1 => plot.draw(&PathElement::new(
-                        path,
-                        pen(colour, if self.series.len() > 8 { 0.7 } else { 1.1 }),
-                    ))?,
-                    Style::Line | Style::Points => {
-                        for point in &run {
-                            plot.draw(&PathElement::new(
-                                [edge(point, 0), edge(point, 2)],
-                                pen(colour, 0.8),
-                            ))?;
-                            plot.draw(&Circle::new(
-                                edge(point, 1),
-                                points(if series.points.len() > 30 { 1.1 } else { 1.9 }),
-                                colour.filled(),
-                            ))?;
-                        }
+                let (base, on_page) = (area.get_base_pixel(), |at| plot.map_coordinate(&at));
+                let at = |point: &Point, side| {
+                    let (x, y) = on_page(edge(point, side));
+                    (x - base.0, y - base.1)
+                };
+                if series.style != Style::Points && run.len() > 1 {
+                    let width = if self.series.len() > 8 { 0.7 } else { 1.1 };
+                    look.line(area, run.iter().map(|point| at(point, 1)).collect(), width)?;
+                    continue;
+                }
+                for point in &run {
+                    area.draw(&PathElement::new(
+                        [at(point, 0), at(point, 2)],
+                        pen(look.colour(), 0.8),
+                    ))?;
+                    if series.points.len() > 30 {
+                        area.draw(&Circle::new(at(point, 1), points(1.1), look.colour().filled()))?;
+                    } else {
+                        look.marker(area, at(point, 1))?;
                     }
                 }
             }
         }
         Ok(())
     }
+}
+
+/// Adds the points at which a curve leaves or enters the `range`, so that it runs to the edge.
+fn with_crossings(points: &[Point], range: &Range<f64>) -> Vec<Point> {
+    let inside = |point: &Point| (range.start..=range.end).contains(&point.y[1]);
+    let crossing = |pair: &[Point]| {
+        let (from, to) = if inside(&pair[0]) { (pair[0], pair[1]) } else { (pair[1], pair[0]) };
+        let edge = to.y[1].clamp(range.start, range.end);
+        let share = (edge - from.y[1]) / (to.y[1] - from.y[1]);
+        // A curve that diverges reaches the edge; one that falls to zero on a log axis just ends.
+        (inside(&from) && to.y[1] > f64::MIN && !inside(&to))
+            .then(|| Point::at(from.x + share * (to.x - from.x), edge))
+    };
+    let later = points.windows(2).flat_map(|pair| crossing(pair).into_iter().chain([pair[1]]));
+    points.first().copied().into_iter().chain(later).collect()
 }

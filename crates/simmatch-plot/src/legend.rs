@@ -1,9 +1,6 @@
 //! Legends, which go below the charts and never over the data.
 
-use plotters::element::DashedPathElement;
-use plotters::prelude::*;
-
-use crate::canvas::{Anchor, Area, Drawn, pen, points, position, text_width, write};
+use crate::canvas::{Anchor, Area, Drawn, Look, position, text_width, write};
 use crate::{Chart, Series, Style};
 
 const LINE_HEIGHT: f64 = 9.5;
@@ -11,8 +8,8 @@ const KEY_WIDTH: f64 = 15.0;
 const GAP: f64 = 8.0;
 
 pub(crate) struct Legend<'a> {
-    /// Each entry with its colour, line and distance from the left.
-    entries: Vec<(&'a Series, RGBColor, usize, f64)>,
+    /// Each entry with its look, line and distance from the left.
+    entries: Vec<(&'a Series, Look, usize, f64)>,
 }
 
 impl<'a> Legend<'a> {
@@ -26,7 +23,7 @@ impl<'a> Legend<'a> {
             if left > 0.0 && left + needed > width - 16.0 {
                 (line, left) = (line + 1, 0.0);
             }
-            entries.push((series, chart.colour(series, palette), line, left));
+            entries.push((series, chart.look(series, palette), line, left));
             widest = widest.max(left + needed);
             left += needed + GAP;
         }
@@ -46,20 +43,12 @@ impl<'a> Legend<'a> {
     }
 
     pub fn draw(&self, area: &Area<'_>, (left, top): (f64, f64)) -> Drawn {
-        for (series, colour, line, offset) in &self.entries {
+        for (series, look, line, offset) in &self.entries {
             let (x, y) = (left + offset, top + 3.0 + LINE_HEIGHT * (*line as f64 + 0.5));
             let key = vec![position((x, y)), position((x + KEY_WIDTH - 3.0, y))];
             match series.style {
-                Style::Line => area.draw(&PathElement::new(key, pen(*colour, 1.4)))?,
-                Style::Reference => area.draw(&DashedPathElement::new(
-                    key,
-                    points(3.0),
-                    points(1.5),
-                    pen(*colour, 0.7),
-                ))?,
-                Style::Points => {
-                    area.draw(&Circle::new(position((x + 8.0, y)), points(1.9), colour.filled()))?
-                }
+                Style::Line | Style::Reference => look.line(area, key, 1.4)?,
+                Style::Points => look.marker(area, position((x + 8.0, y)))?,
             }
             write(area, &series.label, (x + KEY_WIDTH, y), Anchor::Left)?;
         }

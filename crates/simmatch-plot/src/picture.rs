@@ -33,6 +33,10 @@ pub struct Picture {
     pub colours: Colours,
     /// What the columns and the rows stand for.
     pub labels: [String; 2],
+    /// The positions of the first and last column and row. `None` counts them from 1.
+    pub ends: [Option<[f64; 2]>; 2],
+    /// Values that the colour bar must cover besides the picture's own.
+    pub covers: Vec<f64>,
     /// Fill the panel instead of keeping each entry square.
     pub stretch: bool,
 }
@@ -137,14 +141,28 @@ impl Picture {
         Self { values, colours: Colours::Grey, ..Self::default() }
     }
 
+    /// Gives the pictures that have a colour bar the same one.
+    pub fn share_scale<'a>(pictures: impl Iterator<Item = &'a mut Self>) {
+        let signed: Vec<_> =
+            pictures.filter(|picture| picture.colours == Colours::Signed).collect();
+        let all = || signed.iter().flat_map(|picture| picture.values.values()).copied();
+        let ends = vec![all().fold(0.0, f64::min), all().fold(0.0, f64::max)];
+        signed.into_iter().for_each(|picture| picture.covers.clone_from(&ends));
+    }
+
     pub(crate) fn draw(&self, area: &Area<'_>, images: &mut String) -> Drawn {
         let (rows, columns) = (self.values.rows() as f64, self.values.columns() as f64);
         if self.values.values().is_empty() {
             return Ok(());
         }
         let signed = self.colours == Colours::Signed;
-        let most = if signed { largest(self.values.values()) } else { 1.0 };
-        let least = if self.values.values().iter().any(|value| *value < 0.0) { -1.0 } else { 0.0 };
+        let most =
+            if signed { largest(self.values.values()).max(largest(&self.covers)) } else { 1.0 };
+        let least = if self.values.values().iter().chain(&self.covers).any(|value| *value < 0.0) {
+            -1.0
+        } else {
+            0.0
+        };
         let ends = [1.0, 0.5 * (1.0 + least), least].map(|share| number(share * most, 2));
         let (left, bottom) = (13.0, if self.labels[0].is_empty() { 2.0 } else { 12.0 });
         let right = if signed {
@@ -172,6 +190,27 @@ impl Picture {
                 (points(left) - 2, points(2.0) - 2),
                 (points(left + width) + 2, points(2.0 + height) + 2),
             ];
+            let [across, down] = [(0, columns), (1, rows)].map(|(axis, count)| {
+                self.ends[axis].unwrap_or([1.0, count]).map(|end| number(end, 4))
+            });
+            let half = |text: &str| text_width(text) / 2.0;
+            let fits = |axis: usize, ends: &[String; 2], room: f64| {
+                !self.labels[axis].is_empty()
+                    && text_width(&self.labels[axis]) + 4.0 * half(&ends[1]) + 6.0 < room
+            };
+            if fits(0, &across, width) {
+                write(area, &across[0], (left, height + 9.0), Anchor::Left)?;
+                write(
+                    area,
+                    &across[1],
+                    (left + width - half(&across[1]), height + 9.0),
+                    Anchor::Centre,
+                )?;
+            }
+            if fits(1, &down, height) {
+                write(area, &down[0], (6.0, 2.0 + half(&down[0])), Anchor::Upright)?;
+                write(area, &down[1], (6.0, 2.0 + height - half(&down[1])), Anchor::Upright)?;
+            }
             area.draw(&Rectangle::new(corners, pen(BLACK, 0.4)))?;
             let bar = Matrix::from_fn(101, 1, |row, _| 1.0 - (1.0 - least) * row as f64 / 100.0);
             embed(

@@ -4,6 +4,12 @@ use std::ops::Range;
 
 use simmatch_core::{Error, Matrix, Recording, Result, Samples, random};
 
+/// A number that looks random and depends on `value` alone.
+pub(crate) fn scramble(value: u64) -> u64 {
+    let mixed = value.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed ^ (mixed >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
+}
+
 /// A seeded permutation that needs no table: a Feistel network, repeated until it lands in range.
 pub(crate) struct Shuffle {
     count: u64,
@@ -24,9 +30,7 @@ impl Shuffle {
         loop {
             let (mut left, mut right) = (value >> self.half_bits, value & mask);
             for key in self.keys {
-                let mixed = (right ^ key).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-                let mixed = (mixed ^ (mixed >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-                (left, right) = (right, left ^ (mixed & mask));
+                (left, right) = (right, left ^ (scramble(right ^ key) & mask));
             }
             value = (left << self.half_bits) | right;
             if value < self.count {

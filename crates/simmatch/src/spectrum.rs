@@ -5,6 +5,10 @@ use simmatch_core::{Matrix, Result, Samples, linalg};
 
 use crate::Principal;
 
+/// A weak direction of the outputs has been switched off, as a threshold network does, if it passes
+/// on less than this share of its input's variance, relative to the strongest direction.
+const FADED: f64 = 0.01;
+
 /// The variance that a model's outputs explain.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Spectrum {
@@ -55,6 +59,7 @@ pub(crate) struct Sums {
     origins: (Vec<f64>, Vec<f64>),
     x: Vec<f64>,
     y: Vec<f64>,
+    rows: usize,
     xx: f64,
     yy: Matrix,
     yx: Matrix,
@@ -68,6 +73,7 @@ impl Sums {
             origins: (linalg::mean(x), linalg::mean(y)),
             x: vec![0.0; inputs],
             y: vec![0.0; outputs],
+            rows: 0,
             xx: 0.0,
             yy,
             yx,
@@ -79,21 +85,28 @@ impl Sums {
         let ones = vec![1.0; x.rows()];
         linalg::combine(&mut self.x, &ones, x.values());
         linalg::combine(&mut self.y, &ones, y.values());
+        self.rows += x.rows();
         self.xx += linalg::dot(x.values(), x.values());
         linalg::multiply_add(self.yy.view_mut(), 1.0, y.view().transpose(), y.view());
         linalg::multiply_add(self.yx.view_mut(), 1.0, y.view().transpose(), x.view());
     }
 
     /// The spectrum, and each output's variance.
-    pub fn variances(mut self, rows: usize) -> Result<(Spectrum, Vec<f64>)> {
-        let (count, per_degree) = (rows as f64, 1.0 / (rows.max(2) - 1) as f64);
+    pub fn variances(mut self) -> Result<(Spectrum, Vec<f64>)> {
+        let (count, per_degree) = (self.rows.max(1) as f64, 1.0 / (self.rows.max(2) - 1) as f64);
         for ((yy, yx), y) in self.yy.iter_mut().zip(self.yx.iter_mut()).zip(&self.y) {
             linalg::add_scaled(yy, -y / count, &self.y);
             linalg::add_scaled(yx, -y / count, &self.x);
         }
         let own = (0..self.y.len()).map(|at| (self.yy[(at, at)] * per_degree).max(0.0)).collect();
-        let whitened =
-            linalg::multiply(linalg::inverse_root(&self.yy, 1e-12)?.view(), self.yx.view());
+        let outputs = linalg::eigen(&self.yy)?;
+        let whitened = linalg::multiply(outputs.inverse_root(1e-12).view(), self.yx.view());
+        let inputs: Vec<f64> = whitened.iter().map(|row| linalg::dot(row, row)).collect();
+        let is_faded = |at: usize| {
+            let (output, input) = (outputs.values[at] / outputs.values[0], inputs[at] / inputs[0]);
+            output < FADED * input.min(0.1)
+        };
+        let whitened = whitened.scaled_rows(|at| f64::from(!is_faded(at)));
         let mut explained = linalg::eigen(&linalg::row_gram(whitened.samples()))?.values;
         let noise = 1e-12 * explained[0];
         explained

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use simmatch_core::{DEAD_BELOW, Error, Recording, Result, Samples};
+use simmatch_core::{DEAD_BELOW, Error, Recording, Recruiting, Result, Rule, Samples};
 use simmatch_metrics::{adjusted_rand_index, matched_accuracy, normalized_mutual_information};
 
 use crate::outliers::Screen;
@@ -47,10 +47,14 @@ pub struct Summary {
     pub cluster_sizes: Vec<usize>,
     /// How many outputs are the largest for some row.
     pub clusters_in_use: usize,
-    /// How many rows lie ten times farther from the middle than 99 % of the rest.
+    /// How many rows are glitches: a few that lie ten times farther from the middle than the rest.
     pub outliers: usize,
     /// The first thousand of those, counting from 0.
     pub outlier_rows: Vec<usize>,
+    /// Whether the method learns from such rows. If not, the variances leave them out too.
+    pub outliers_learned: bool,
+    /// Rows on which every output is zero.
+    pub silent_samples: usize,
 }
 
 /// How well the largest output agrees with known labels.
@@ -98,39 +102,45 @@ impl Summary {
             return Err(Error::Data("there are no samples to sum up".into()));
         }
         let typical = spread_sample(recording, ((1 << 21) / shape.inputs).clamp(200, 2000))?.0;
-        let screen = Screen::new(typical.samples());
+        let screen = model.screen().cloned().or_else(|| Screen::new(typical.samples()));
+        let outliers_learned = model.screen().is_none();
         // PCA knows its variances, which saves two products over the whole recording.
         let pca = model
             .pca()
             .map(|pca| pca.principal().map(|principal| (principal, pca.settings().whiten)))
             .transpose()?;
-        let mut sums = pca
-            .is_none()
-            .then(|| {
-                model
-                    .transform(typical.samples())
-                    .map(|y| Sums::new(typical.samples(), y.samples()))
-            })
-            .transpose()?;
+        let mut sums = None;
+        if pca.is_none() {
+            sums =
+                Some(Sums::new(typical.samples(), model.transform(typical.samples())?.samples()));
+        }
         drop(typical);
         let (mut active, mut cluster_sizes) =
             (vec![0_usize; shape.outputs], vec![0; shape.outputs]);
         let (mut outliers, mut outlier_rows, mut buffer) = (0, Vec::new(), Vec::new());
+        let mut silent_samples = 0;
         for range in recording.ranges() {
             let x = recording.read(range.clone(), &mut buffer)?;
             let y = model.transform(x).map_err(|error| error.offset_rows(range.start))?;
             sink(y.samples())?;
-            sums.iter_mut().for_each(|sums| sums.add(x, y.samples()));
             Model::labels(y.samples()).into_iter().for_each(|label| cluster_sizes[label] += 1);
-            y.iter().for_each(|y| {
-                active.iter_mut().zip(y).for_each(|(count, y)| *count += usize::from(*y != 0.0))
-            });
-            for (row, _) in range
-                .zip(x.iter())
-                .filter(|(_, x)| screen.as_ref().is_some_and(|screen| screen.is_outlier(x)))
-            {
-                outliers += 1;
-                outlier_rows.extend((outliers <= LISTED_OUTLIERS).then_some(row));
+            for y in y.iter() {
+                active.iter_mut().zip(y).for_each(|(count, y)| *count += usize::from(*y != 0.0));
+                silent_samples += usize::from(y.iter().all(|y| *y == 0.0));
+            }
+            let is_outlier =
+                |row: &usize| screen.as_ref().is_some_and(|screen| screen.is_outlier(x.row(*row)));
+            let wild: Vec<usize> = (0..x.rows()).filter(is_outlier).collect();
+            outliers += wild.len();
+            let room = LISTED_OUTLIERS - outlier_rows.len();
+            outlier_rows.extend(wild.iter().take(room).map(|row| range.start + row));
+            match &mut sums {
+                Some(sums) if outliers_learned || wild.is_empty() => sums.add(x, y.samples()),
+                Some(sums) => {
+                    let kept: Vec<usize> = (0..x.rows()).filter(|row| !is_outlier(row)).collect();
+                    sums.add(x.select(&kept).samples(), y.samples().select(&kept).samples());
+                }
+                None => {}
             }
         }
         let mut activity: Vec<f64> =
@@ -144,7 +154,7 @@ impl Summary {
                     .map(|variance| if whiten { f64::from(*variance > 0.0) } else { *variance });
                 (Spectrum::of_pca(principal), own.collect())
             }
-            None => sums.expect("every other method keeps sums").variances(rows)?,
+            None => sums.expect("every other method keeps sums").variances()?,
         };
         Ok(Self {
             method: model.spec().method.clone(),
@@ -165,6 +175,8 @@ impl Summary {
             cluster_sizes,
             outliers,
             outlier_rows,
+            outliers_learned,
+            silent_samples,
         })
     }
 
@@ -182,30 +194,42 @@ impl Summary {
             clusters_in_use,
             ..
         } = self;
-        let clusters = crate::cluster::names_clusterer(&self.method);
+        let recruits = self.method == <Recruiting as Rule>::NAME;
+        let clusters = recruits || crate::cluster::names_clusterer(&self.method);
         let findings = [
             (
                 *outliers > 0,
                 format!(
-                    "{outliers} row(s) lie far outside the rest (counting from 0): {}.",
-                    list(&self.outlier_rows)
+                    "{outliers} row(s) lie far outside the rest (counting from 0): {}.{}",
+                    list(&self.outlier_rows),
+                    if self.outliers_learned { "" } else { " Such rows are not learned from, unless you set screen=false." }
                 ),
             ),
-            (
+                        (
                 !clusters && rank < k,
-                format!(
-                    "The outputs span {rank} direction(s), fewer than k = {k}. If the data have more, put their columns in similar units."
-                ),
+                format!("The outputs span {rank} direction(s), fewer than k = {k}.{}", if self.method.contains("pca") { " If the data have more, put their columns in similar units." } else { "" }),
             ),
             (
                 clusters && clusters_in_use < k,
                 format!("{clusters_in_use} of the {k} clusters are in use."),
             ),
             (
-                !self.dead_neurons.is_empty(),
+                recruits && self.dead_neurons.is_empty(),
+                format!("All {k} neurons were recruited, so k may have set their number. If you wanted the data to, raise k or `lambda`."),
+            ),
+            (
+                !recruits && !self.dead_neurons.is_empty(),
                 format!("Dead outputs (counting from 0): {}.", list(&self.dead_neurons)),
             ),
             (
+                self.method == "manifold" && 10 * self.silent_samples > self.samples,
+                format!("{} row(s) excite no neuron; lower `alpha`, or reduce the noise first.", self.silent_samples),
+            ),
+            (
+                self.method == "cca" && self.features >= self.samples,
+                "With no more samples than features, any two views correlate perfectly; lower `dimensions`.".to_owned(),
+            ),
+(
                 eigengap.is_some_and(|gap| gap < TIE),
                 format!(
                     "Variances {k} and {} are tied, so the data do not determine the last component; another k avoids that.",
@@ -214,7 +238,7 @@ impl Summary {
             ),
             (
                 self.converged == Some(false),
-                "Learning had not come to rest; more passes would change the result.".to_owned(),
+                "Learning had not come to rest; more passes or iterations would change the result.".to_owned(),
             ),
             (
                 *unsettled_samples > 0,

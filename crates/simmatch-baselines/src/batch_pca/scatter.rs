@@ -22,12 +22,7 @@ pub(super) struct Scatter<'a> {
 
 impl<'a> Scatter<'a> {
     pub fn new(x: Samples<'a>) -> Result<Self> {
-        let (mean, total) = moments(x);
-        // Any value that would be refused shows in these sums, which spares a pass.
-        if !(..1e198).contains(&(total + linalg::dot(&mean, &mean))) {
-            x.check(x.columns())?;
-        }
-        Ok(Self { x, mean, total })
+        moments(x).map(|(mean, total)| Self { x, mean, total })
     }
 
     /// S (n × n).

@@ -176,7 +176,7 @@ mod tests {
     fn an_empty_cluster_moves_to_the_worst_fitted_sample() {
         let x = Matrix::from_rows(&[[0.0], [1.0], [8.0]]);
         let start = Matrix::from_rows(&[[0.0], [-100.0]]);
-        let fit = run(&KMeans::default(), &Points::new(x.samples()), start);
+        let fit = run(&KMeans::default(), &Points::new(x.samples()).unwrap(), start);
         assert_eq!((fit.centres.values(), fit.inertia), (&[0.5, 8.0][..], 0.5));
     }
 }

@@ -6,8 +6,8 @@ mod seeding;
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{
-    BatchMethod, Encoder, Matrix, Report, Result, Samples, Shape, Snapshot, ensure, interrupt,
-    random,
+    BatchMethod, Encoder, Error, Matrix, Report, Result, Samples, Shape, Snapshot, ensure,
+    interrupt, random,
 };
 
 use self::lloyd::Assignment;
@@ -60,8 +60,8 @@ impl BatchMethod for KMeans {
         ensure(self.restarts > 0, "restarts", self.restarts, "at least 1")?;
         ensure(self.seeding_pool > 0, "seeding_pool", self.seeding_pool, "at least 1")?;
         checks::check_stopping("max_iterations", self.max_iterations, self.tolerance)?;
-        checks::check_fit(x, outputs)?;
-        let (points, pool) = (Points::new(x), self.seeding_pool.saturating_mul(outputs));
+        checks::check_shape(x, outputs)?;
+        let (points, pool) = (Points::new(x)?, self.seeding_pool.saturating_mul(outputs));
         let run = |restart| {
             let rng = &mut random::stream(seed, Self::NAME, restart as u64);
             lloyd::run(
@@ -83,11 +83,16 @@ impl BatchMethod for KMeans {
 impl KMeansFit {
     /// The nearest centre of each sample; of equally near ones, the first.
     pub fn predict(&self, x: Samples<'_>) -> Result<Vec<usize>> {
-        self.shape().check().and_then(|()| x.check(self.centres.columns()))?;
+        self.shape().check()?;
+        Error::check_size("values in each sample", self.centres.columns(), x.columns())?;
         let mut labels = Vec::with_capacity(x.rows());
         for block in x.blocks(chunks::bounded(x, 1 << 16)) {
             let mut assignment = Assignment::new(block.rows());
-            assignment.update(&Points::new(block), &self.centres, &[]);
+            assignment.update(
+                &Points::new(block).map_err(|error| error.offset_rows(labels.len()))?,
+                &self.centres,
+                &[],
+            );
             labels.extend(assignment.labels());
         }
         Ok(labels)
@@ -110,6 +115,10 @@ impl Encoder for KMeansFit {
 
     fn components(&self) -> Matrix {
         self.centres.clone()
+    }
+
+    fn converged(&self) -> Option<bool> {
+        Some(self.converged)
     }
 
     fn snapshot(&self) -> Snapshot {

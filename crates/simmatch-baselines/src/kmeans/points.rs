@@ -6,7 +6,7 @@
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 use simmatch_core::linalg::{squared_distance, zeroed};
-use simmatch_core::{Matrix, Samples};
+use simmatch_core::{Matrix, Result, Samples};
 
 use crate::moments::moments;
 use crate::{chunks, single};
@@ -58,8 +58,8 @@ pub(super) struct Scratch {
 }
 
 impl<'a> Points<'a> {
-    pub fn new(x: Samples<'a>) -> Self {
-        let (n, (mean, scatter)) = (x.columns(), moments(x));
+    pub fn new(x: Samples<'a>) -> Result<Self> {
+        let (n, (mean, scatter)) = (x.columns(), moments(x)?);
         let scale = if scatter > 1e-290 { (x.rows() as f64 / scatter).sqrt() } else { 1.0 };
         let (mut values, mut norms) = (zeroed(x.values().len()), vec![0.0; x.rows()]);
         let runs = values.par_chunks_mut(BATCH * n).zip(norms.par_chunks_mut(BATCH));
@@ -78,7 +78,7 @@ impl<'a> Points<'a> {
             }
         });
         let rounding = (16.0 + 4.0 * (n as f32).sqrt()) * f32::EPSILON;
-        Self { x, mean, scatter, scale, norms, values, rounding }
+        Ok(Self { x, mean, scatter, scale, norms, values, rounding })
     }
 
     pub fn targets<'c>(&self, exact: &'c Matrix) -> Targets<'c> {

@@ -4,22 +4,18 @@
 
 use rand::RngExt;
 use rayon::prelude::*;
-use simmatch_core::Samples;
 use simmatch_core::random::Rng;
+use simmatch_core::{Result, Samples};
 
 use super::points::{BATCH, CHUNK, Points, Scratch};
 use crate::single::{self, vectorised};
 
 /// The rows of `x` that greedy k-means++ picks as `k` starting centres.
 ///
-/// Rows repeat only when fewer than `k` are distinct. An empty `x` gives none, and
-/// values that fail [`Samples::check`] give arbitrary rows.
-pub fn kmeans_plus_plus(x: Samples<'_>, k: usize, rng: &mut Rng) -> Vec<usize> {
-    if x.values().is_empty() {
-        Vec::new()
-    } else {
-        seed(&Points::new(x), &vec![1.0; x.rows()], k, rng)
-    }
+/// Rows repeat only when fewer than `k` are distinct.
+pub fn kmeans_plus_plus(x: Samples<'_>, k: usize, rng: &mut Rng) -> Result<Vec<usize>> {
+    crate::checks::check_shape(x, k)?;
+    Ok(seed(&Points::new(x)?, &vec![1.0; x.rows()], k, rng))
 }
 
 /// A run of samples' weighted squared distances from the centres so far and each candidate in turn.
@@ -48,7 +44,9 @@ pub(super) fn seed_from_pool(points: &Points, size: usize, k: usize, rng: &mut R
             weights.push(1.0 / chance);
         }
     }
-    let chosen = seed(&Points::new(x.select(&pool).samples()), &weights, k, rng);
+    let pooled = x.select(&pool);
+    let chosen =
+        seed(&Points::new(pooled.samples()).expect("these samples have passed"), &weights, k, rng);
     chosen.into_iter().map(|at| pool[at]).collect()
 }
 

@@ -168,6 +168,10 @@ impl Encoder for SymmetricNmfFit {
         rows
     }
 
+    fn converged(&self) -> Option<bool> {
+        Some(self.converged)
+    }
+
     fn snapshot(&self) -> Snapshot {
         Snapshot::capture(SymmetricNmf::NAME, self)
     }

@@ -27,7 +27,7 @@ fn clusters_in_use_are_reported_when_samples_repeat() {
 #[test]
 fn seeding_repeats_no_sample_while_others_remain() {
     let (x, labels) = clusters(&noise(9, 40, 0), 900, 0.0, 0);
-    let rows = kmeans_plus_plus(x.samples(), 9, &mut random::stream(0, "seeding", 0));
+    let rows = kmeans_plus_plus(x.samples(), 9, &mut random::stream(0, "seeding", 0)).unwrap();
     let mut picked: Vec<usize> = rows.iter().map(|&row| labels[row]).collect();
     picked.sort_unstable();
     assert!(picked.into_iter().eq(0..9));

@@ -73,6 +73,12 @@ impl InverseLateral {
         Self { size, scale: 1.0, trace: size as f64, inverse, product }
     }
 
+    /// Starts from the positive definite M.
+    pub fn new(weights: &Matrix) -> Self {
+        let (size, inverse) = (weights.rows(), Aligned::padded(&symmetric_inverse(weights)));
+        Self { trace: (0..size).map(|at| weights[(at, at)]).sum(), inverse, ..Self::identity(size) }
+    }
+
     /// M.
     pub fn matrix(&self) -> Matrix {
         symmetric_inverse(&self.inverse())
@@ -120,8 +126,7 @@ impl InverseLateral {
                 + rate * y[row] * y[column]
                 + if row == column { amount } else { 0.0 }
         });
-        self.inverse = Aligned::padded(&symmetric_inverse(&new));
-        (self.scale, self.trace) = (1.0, trace + amount * self.size as f64);
+        *self = Self::new(&new);
         amount
     }
 }

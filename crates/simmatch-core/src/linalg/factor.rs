@@ -21,13 +21,9 @@ pub struct Eigen {
 impl Eigen {
     /// See [`inverse_root`].
     pub fn inverse_root(&self, floor: f64) -> Matrix {
-        let mut root = self.vectors.clone();
-        for (row, value) in root.iter_mut().zip(&self.values) {
-            let factor =
-                if *value > (floor * self.values[0]).max(0.0) { value.sqrt().recip() } else { 0.0 };
-            row.iter_mut().for_each(|entry| *entry *= factor);
-        }
-        root
+        let least = self.values.first().map_or(0.0, |largest| (floor * largest).max(0.0));
+        let factor = |value: f64| if value > least { value.sqrt().recip() } else { 0.0 };
+        self.vectors.clone().scaled_rows(|row| factor(self.values[row]))
     }
 }
 

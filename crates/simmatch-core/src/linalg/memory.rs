@@ -6,6 +6,15 @@ pub(crate) fn reserved<T>(capacity: usize) -> Vec<T> {
     in_huge_pages(Vec::with_capacity(capacity))
 }
 
+/// Makes room for `more` values after those in the vector.
+#[inline]
+pub(crate) fn make_room<T>(values: &mut Vec<T>, more: usize) {
+    if values.len() + more > values.capacity() {
+        values.reserve(more);
+        *values = in_huge_pages(std::mem::take(values));
+    }
+}
+
 /// `length` zeros of a number type.
 #[inline]
 pub fn zeroed<T: Clone + Default>(length: usize) -> Vec<T> {

@@ -3,7 +3,8 @@
 use super::{Network, NetworkSettings};
 use crate::synapses::Synapses;
 use crate::{
-    Arrival, Error, Learner, Matrix, Report, Result, Rule, Samples, Step, Weights, linalg,
+    Arrival, Error, Learner, Matrix, Optimum, Recording, Report, Result, Rule, Samples, Step,
+    Weights, linalg,
 };
 
 /// Samples over which a neuron's activity is averaged.
@@ -17,27 +18,43 @@ pub(super) struct Scratch {
 }
 
 impl<R: Rule> Network<R> {
+    /// Learns from samples whose values are still to be checked, unless the rule has several taps.
+    fn learn_run(&mut self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
+        let before = self.totals;
+        let outcome = match self.feedforward.uses_threads(x.rows()) {
+            // Entering the pool once spares a handover for every block.
+            true => rayon::scope(|_| self.learn_blocks(x, y)),
+            false => self.learn_blocks(x, y),
+        };
+        self.feedforward.close();
+        outcome.map(|()| Report {
+            sweeps: self.totals.sweeps - before.sweeps,
+            unsettled: self.totals.unsettled - before.unsettled,
+        })
+    }
+
     fn learn_blocks(&mut self, x: Samples<'_>, y: &mut [f64]) -> Result<()> {
         let (shape, size) = (self.feedforward.shape(), self.feedforward.block() / R::TAPS);
         self.scratch.drives.resize(R::TAPS * shape.outputs, 0.0);
         self.scratch.hebbian.resize(R::TAPS * shape.outputs, 0.0);
-        self.feedforward.expect(x.values().len());
         let mut done = 0;
         while done < x.rows() {
             let block = x.slice(done..x.rows().min(done + size));
             let y = &mut y[done * shape.outputs..][..block.rows() * shape.outputs];
-            done += block.rows();
             if R::TAPS == 1 {
-                self.learn_block(block, y)?;
-                continue;
+                self.learn_block(block, y).map_err(|error| error.offset_rows(done))?;
+            } else {
+                let mut taps = std::mem::take(&mut self.scratch.taps);
+                taps.resize(block.rows() * R::TAPS * shape.inputs, 0.0);
+                for (sample, taps) in
+                    block.iter().zip(taps.chunks_exact_mut(R::TAPS * shape.inputs))
+                {
+                    self.settings.rule.present(sample, &mut self.memory, taps);
+                }
+                self.learn_block(Samples::new(&taps, shape.inputs)?, y)?;
+                self.scratch.taps = taps;
             }
-            let mut taps = std::mem::take(&mut self.scratch.taps);
-            taps.resize(block.rows() * R::TAPS * shape.inputs, 0.0);
-            for (sample, taps) in block.iter().zip(taps.chunks_exact_mut(R::TAPS * shape.inputs)) {
-                self.settings.rule.present(sample, &mut self.memory, taps);
-            }
-            self.learn_block(Samples::new(&taps, shape.inputs)?, y)?;
-            self.scratch.taps = taps;
+            done += block.rows();
         }
         Ok(())
     }
@@ -64,6 +81,10 @@ impl<R: Rule> Network<R> {
                     first
                 });
             let energy: f64 = (0..R::TAPS).map(|tap| self.feedforward.energy(row + tap)).sum();
+            if R::TAPS == 1 && !Samples::is_ordinary(energy) {
+                let checked = taps.slice(first..first + 1).check(shape.inputs);
+                checked.map_err(|error| error.offset_rows(sample))?;
+            }
             match self.units.observe(energy * per_value) {
                 Arrival::Blank => {
                     y.fill(0.0);
@@ -157,17 +178,47 @@ impl<R: Rule> Learner for Network<R> {
     fn learn_into(&mut self, x: Samples<'_>, y: &mut [f64]) -> Result<Report> {
         crate::Shape { inputs: self.training_width(), ..self.feedforward.shape() }
             .check_call(x, y)?;
-        let before = self.totals;
-        let outcome = match self.feedforward.uses_threads(x.rows()) {
-            // Entering the pool once spares a handover for every block.
-            true => rayon::scope(|_| self.learn_blocks(x, y)),
-            false => self.learn_blocks(x, y),
+        self.learn_run(x, y)
+    }
+
+    fn absorb_until_error(&mut self, x: Samples<'_>) -> Result<Report> {
+        if R::TAPS > 1 {
+            return self.absorb(x);
+        }
+        let shape = self.feedforward.shape();
+        Error::check_size("values in each sample", shape.inputs, x.columns())?;
+        self.learn_run(x, &mut vec![0.0; x.rows() * shape.outputs])
+    }
+
+    fn warm_start(&mut self, samples: &dyn Recording) -> Result<usize> {
+        let (shape, mut power) = (self.feedforward.shape(), 0.0);
+        samples.each_block(&mut |x| {
+            x.check(self.training_width())?;
+            power += linalg::dot(x.values(), x.values()) / (samples.rows() * x.columns()) as f64;
+            Ok(())
+        })?;
+        if crate::Units::check(Some(power)).is_err() {
+            return Ok(shape.outputs);
+        }
+        let (mut state, mut units) = (self.state.clone(), self.units.clone());
+        units.start_from(power, samples.rows());
+        let Some(Optimum { feedforward, rate }) =
+            self.settings.rule.optimum(&mut state, samples, units.unit(), shape)?
+        else {
+            return Ok(shape.outputs);
         };
-        self.feedforward.close();
-        outcome.map(|()| Report {
-            sweeps: self.totals.sweeps - before.sweeps,
-            unsettled: self.totals.unsettled - before.unsettled,
-        })
+        let supported = feedforward.rows();
+        if supported == shape.outputs {
+            Error::check_size(
+                "columns of the optimal weights",
+                shape.inputs,
+                feedforward.columns(),
+            )?;
+            (self.state, self.units, self.feedforward) = (state, units, Synapses::new(feedforward));
+            // A further sample counts no more than one of these, nor may it outweigh the weights.
+            self.clock.slow_to(rate.min(1.0 / (samples.rows() + 50 * shape.inputs) as f64));
+        }
+        Ok(supported)
     }
 
     fn weights(&self) -> Option<Weights> {

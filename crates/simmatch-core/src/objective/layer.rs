@@ -71,6 +71,14 @@ impl Layer {
         &self.strengths
     }
 
+    /// Replaces the lateral weights by the positive definite `weights`.
+    pub fn set_lateral(&mut self, weights: &Matrix) {
+        self.lateral = match self.lateral {
+            Recurrence::Direct(_) => Recurrence::Direct(Lateral::new(weights)),
+            Recurrence::Inverse(_) => Recurrence::Inverse(InverseLateral::new(weights)),
+        };
+    }
+
     fn matrix(&self) -> Matrix {
         match &self.lateral {
             Recurrence::Direct(lateral) => lateral.matrix(),

@@ -30,8 +30,6 @@ const PANEL_WIDTH: usize = 400;
 const PARALLEL_WORK: usize = 1 << 21;
 /// About as long as a large network takes to settle a block.
 const WAKEFUL: Duration = Duration::from_micros(200);
-/// Values that the last-level cache can be trusted to hold.
-const LONGEST_PIECE: usize = 1 << 20;
 /// A lazy scale below this is folded into the sums, long before they could overflow.
 pub(crate) const SMALLEST_SCALE: f64 = 1e-30;
 
@@ -49,8 +47,6 @@ pub(crate) struct Synapses {
     hebbian: Aligned,
     /// Rows of the open block that have been learned but not yet added to the sums.
     pending: usize,
-    /// How many values ahead of the open block the inputs are prefetched.
-    lead: usize,
 }
 
 /// A matrix stored as `scale` · `sums`, so that a restored network continues bit for bit.
@@ -77,7 +73,7 @@ impl From<Scaled> for Synapses {
         let panel = |start: usize| Panel::new(&sums, start..shape.inputs.min(start + width), block);
         let panels = (0..shape.inputs).step_by(width).map(panel).collect();
         let hebbian = Aligned::zeros(block * neurons);
-        Self { shape, neurons, block, scale, panels, hebbian, pending: 0, lead: 0 }
+        Self { shape, neurons, block, scale, panels, hebbian, pending: 0 }
     }
 }
 
@@ -132,14 +128,6 @@ impl Synapses {
         is_shared(2 * rows.min(self.block) * self.neurons * self.shape.inputs)
     }
 
-    /// Announces a run of `values` inputs. A short run is usually a piece of a longer array, so
-    /// the piece after it is prefetched; in a long run, the next blocks are.
-    #[inline]
-    pub fn expect(&mut self, values: usize) {
-        self.lead =
-            if values <= LONGEST_PIECE { values } else { 2 * self.block * self.shape.inputs };
-    }
-
     /// Closes the open block and opens `x`, visiting each panel once for both.
     pub fn open(&mut self, x: Samples<'_>) {
         let (hebbian, rows) = (&self.hebbian[..self.pending * self.neurons], x.rows());
@@ -147,7 +135,8 @@ impl Synapses {
             self.pending < 3 || 4 * hebbian.iter().filter(|h| **h != 0.0).count() < hebbian.len();
         let fold =
             if self.scale < SMALLEST_SCALE { std::mem::replace(&mut self.scale, 1.0) } else { 1.0 };
-        let lead = self.lead;
+        // Samples usually go on in memory, so the block after the next is prefetched.
+        let lead = 2 * self.block * self.shape.inputs;
         let visit = |panel: &mut Panel| panel.advance(hebbian, sparse, fold, x, lead);
         let work = (rows + self.pending) * self.neurons * self.shape.inputs;
         if is_shared(work) {

@@ -1,14 +1,11 @@
 //! Networks that choose their own output dimension, against their closed forms.
 
 use serde::Deserialize;
-use simmatch::{Matrix, Model, Result, ensure, linalg};
+use simmatch::{Matrix, Model, Result, Spec, ensure, linalg};
 
 use crate::job::{Job, Observations};
 use crate::methods::{Entrant, Methods};
 use crate::study::Source;
-
-/// The threshold, and the equalising level, that the settings of every method amount to.
-const THRESHOLD: f64 = 1.0;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,12 +30,43 @@ struct Changing {
     methods: Vec<String>,
 }
 
-/// The panel that a method goes in, and the output eigenvalue that it should give.
-fn closed_form(entrant: &Entrant, input: f64) -> (&'static str, f64) {
-    match entrant.spec.method.as_str() {
-        "hard-threshold" => ("hard", if input > THRESHOLD { input } else { 0.0 }),
-        "equalising" => ("equalising", if input > THRESHOLD { THRESHOLD } else { 0.0 }),
-        _ => ("soft", (input - THRESHOLD).max(0.0)),
+/// What a method's settings amount to, for an input with known eigenvalues.
+struct ClosedForm {
+    panel: &'static str,
+    threshold: f64,
+    level: f64,
+}
+
+impl ClosedForm {
+    /// `None` for a method that is not one of the threshold networks.
+    fn new(spec: &Spec, spectrum: &[f64]) -> Option<Self> {
+        let number = |key: &str| spec.settings.get(key).and_then(|value| value.as_f64());
+        let (total, inputs): (f64, _) = (spectrum.iter().sum(), spectrum.len() as f64);
+        let (power, factor) = (number("power").unwrap_or(total / inputs), number("threshold"));
+        let threshold = match spec.settings.get("calibration").and_then(|value| value.as_str()) {
+            Some("input") => factor.unwrap_or(1.0 / inputs) * total,
+            Some("output") => {
+                let factor = factor.unwrap_or(0.1);
+                let of_rank = |rank| {
+                    factor * spectrum[..rank].iter().sum::<f64>() / (1.0 + factor * rank as f64)
+                };
+                (1..=spec.outputs.min(spectrum.len())).map(of_rank).fold(0.0, f64::max)
+            }
+            _ => factor.unwrap_or(1.0) * power,
+        };
+        let panels =
+            [("soft-threshold", "soft"), ("hard-threshold", "hard"), ("equalising", "equalising")];
+        let (_, panel) = panels.into_iter().find(|(method, _)| *method == spec.method)?;
+        Some(Self { panel, threshold, level: number("level").unwrap_or(1.0) * power })
+    }
+
+    fn output(&self, input: f64) -> f64 {
+        match self.panel {
+            _ if input <= self.threshold => 0.0,
+            "hard" => input,
+            "equalising" => self.level,
+            _ => input - self.threshold,
+        }
     }
 }
 
@@ -48,9 +76,7 @@ fn output_eigenvalues(model: &Model, roots: &Matrix) -> Result<Vec<f64>> {
 }
 
 fn roots(spectrum: &[f64], basis: &Matrix) -> Matrix {
-    Matrix::from_fn(basis.rows(), basis.columns(), |row, column| {
-        spectrum[row].sqrt() * basis[(row, column)]
-    })
+    basis.clone().scaled_rows(|row| spectrum[row].sqrt())
 }
 
 fn follow_rank(
@@ -83,10 +109,8 @@ fn follow_rank(
         for block in x.samples().blocks(changing.stretch.div_ceil(40)) {
             model.partial_fit(block)?;
             done += block.rows();
-            found = output_eigenvalues(&model, &roots)?
-                .iter()
-                .filter(|value| **value > 0.5 * THRESHOLD)
-                .count() as f64;
+            found = output_eigenvalues(&model, &roots)?.iter().filter(|value| **value > 0.5).count()
+                as f64;
             seen.add(&entrant.name, "rank", done as f64, found);
             seen.add("theory", "rank", done as f64, *rank as f64);
         }
@@ -106,15 +130,27 @@ pub fn run(job: &Job<'_>) -> Result<Observations> {
     for entrant in settings.methods.entrants(job, settings.k, false)? {
         let (mut model, mut worst) = (entrant.untrained(job, problem.inputs)?, 0.0_f64);
         model.partial_fit(problem.x.samples())?;
+        let form = ClosedForm::new(&entrant.spec, &spectrum);
         for (found, input) in output_eigenvalues(&model, &roots)?.iter().zip(&spectrum) {
-            let (panel, expected) = closed_form(&entrant, *input);
-            seen.add(&entrant.name, panel, *input, *found);
-            worst = worst.max((found - expected).abs());
+            seen.add(
+                &entrant.name,
+                form.as_ref().map_or("soft", |form| form.panel),
+                *input,
+                *found,
+            );
+            worst =
+                worst.max(form.as_ref().map_or(0.0, |form| (found - form.output(*input)).abs()));
         }
-        seen.add(&entrant.name, "error", 0.0, worst);
-        for input in [0.0, THRESHOLD, 1.001 * THRESHOLD, 1.05 * spectrum[0]] {
-            let (panel, expected) = closed_form(&entrant, input);
-            seen.add("theory", panel, input, expected);
+        if let Some(form) = form {
+            seen.add(&entrant.name, "error", 0.0, worst);
+            for input in [0.0, form.threshold, 1.001 * form.threshold, 1.05 * spectrum[0]] {
+                seen.add(
+                    &format!("theory|{}", entrant.name),
+                    form.panel,
+                    input,
+                    form.output(input),
+                );
+            }
         }
         if settings.changing.methods.contains(&entrant.name) {
             follow_rank(job, &settings.changing, &entrant, problem.inputs, &mut seen)?;

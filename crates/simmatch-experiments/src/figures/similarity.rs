@@ -76,13 +76,11 @@ pub fn run(job: &Job<'_>) -> Result<Observations> {
         for entrant in settings.methods.entrants(job, k, false)? {
             let y = entrant.fit(job, x.samples(), None)?.transform(inputs.samples())?;
             let similarities = similarity_matrix(y.samples())?;
-            seen.add(
-                &entrant.name,
-                "spearman",
-                k as f64,
-                rdm_spearman(&input_similarities, &similarities)?,
-            );
-            seen.add(&entrant.name, "cka", k as f64, linear_cka(inputs.samples(), y.samples())?);
+            // Outputs that never vary resemble nothing.
+            let spearman = rdm_spearman(&input_similarities, &similarities).unwrap_or(0.0);
+            let cka = linear_cka(inputs.samples(), y.samples()).unwrap_or(0.0);
+            seen.add(&entrant.name, "spearman", k as f64, spearman);
+            seen.add(&entrant.name, "cka", k as f64, cka);
             if job.is_first() && k == x.columns().min(settings.shown) {
                 seen.picture(&entrant.name, similarities);
             }

@@ -3,14 +3,19 @@
 use serde::Deserialize;
 use simmatch::family::Whitening;
 use simmatch::metrics::subspace_error;
-use simmatch::{Encoder, Learner, Matrix, Network, Options, Result, Rule, Schedule, Shape, ensure};
+use simmatch::{
+    Encoder, Learner, Matrix, Network, Options, Result, Rule, Schedule, Shape, ensure, linalg,
+    random,
+};
 
 use crate::job::{Job, Observations, parse};
 use crate::study;
 
 /// The eigenvalue that is to be discarded.
 const WEAK: f64 = 0.1;
-const BISECTIONS: usize = 7;
+const BISECTIONS: usize = 8;
+/// The size of the random push away from the optimum.
+const PUSH: f64 = 0.01;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,7 +27,7 @@ struct Boundary {
     cycles: usize,
 }
 
-/// Whether the filters end near their optimum. The input cycles through the eigenvectors, which
+/// Whether the filters return to their optimum after a push. The input cycles through the eigenvectors, which
 /// has the right covariance and no sampling noise to blur the boundary.
 fn converges(boundary: &Boundary, ratio: f64, tau: f64, seed: u64) -> Result<bool> {
     let spectrum = [ratio, 1.0, WEAK];
@@ -37,6 +42,10 @@ fn converges(boundary: &Boundary, ratio: f64, tau: f64, seed: u64) -> Result<boo
     };
     let mut network =
         Network::with_options(Whitening { adaptive: false }, options, Shape::new(3, 2), seed)?;
+    network.warm_start(&x.samples())?;
+    let push = random::gaussian(2, 3, &mut random::stream(seed, "push", 0));
+    network
+        .edit_feedforward(|weights| linalg::add_scaled(weights.values_mut(), PUSH, push.values()));
     let optimum =
         Matrix::from_fn(2, 3, |row, column| f64::from(row == column) / spectrum[row].sqrt());
     let (rounds, mut worst) = (boundary.cycles.div_ceil(100), 0.0_f64);

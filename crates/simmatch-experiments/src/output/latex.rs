@@ -31,18 +31,35 @@ fn escaped(text: &str) -> String {
             '½' => "\\frac12",
             '×' => "\\times",
             'α'..='ω' => return format!("${}$", greek(letter)),
+            '≈' => "\\approx",
+            '±' => "\\pm",
+            'ℓ' => "\\ell",
+            '₀'..='₉' => return format!("$_{}$", letter as u32 - '₀' as u32),
             _ if letter.is_control() => return " ".into(),
-            _ => return letter.into(),
+            ' '..='ž' | '–' | '—' | '‘' | '’' | '“' | '”' | '…' => {
+                return letter.into();
+            }
+            // pdflatex would stop at any other.
+            _ => return format!("(U+{:04X})", letter as u32),
         };
         format!("${math}$")
     };
     text.chars().map(letter).collect()
 }
 
-fn tabular(columns: &str, lines: &[Vec<String>]) -> String {
-    let line = |cells: &Vec<String>| {
-        cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" & ") + " \\\\\n"
+/// A table as wide as the text, whose first column takes the share `first`. Cells wrap.
+fn tabular(first: f64, lines: &[Vec<String>]) -> String {
+    let rest = (1.0 - first) / (lines[0].len().max(2) - 1) as f64;
+    let column = |at: usize| {
+        let share = if at == 0 { first } else { (1000.0 * rest).floor() / 1000.0 };
+        format!("p{{\\dimexpr{share}\\linewidth-2\\tabcolsep}}")
     };
+    let line = |cells: &Vec<String>| {
+        let cell =
+            |cell: &String| format!("\\raggedright\\footnotesize\\hspace{{0pt}}{}", escaped(cell));
+        cells.iter().map(cell).collect::<Vec<_>>().join(" & ") + " \\tabularnewline\n"
+    };
+    let columns: String = (0..lines[0].len()).map(column).collect();
     let body: String = lines[1..].iter().map(line).collect();
     format!(
         "\\begin{{tabular}}{{{columns}}}\n\\toprule\n{}\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n",
@@ -60,7 +77,7 @@ pub fn table(description: &Description, rows: &[Row], verdicts: &[Verdict]) -> S
         lines.extend(verdicts.iter().map(|verdict| {
             [verdict.claim.text.clone()].into_iter().chain(verdict.cells()).collect()
         }));
-        return tabular("p{0.33\\linewidth}rrrl", &lines);
+        return tabular(0.36, &lines);
     }
     let distinct = |names: &mut dyn Iterator<Item = &String>| {
         names.fold(Vec::<String>::new(), |mut seen, name| {
@@ -73,7 +90,11 @@ pub fn table(description: &Description, rows: &[Row], verdicts: &[Verdict]) -> S
     } else {
         description.table.clone()
     };
-    let heading = metrics.iter().map(|metric| description.label(metric).to_owned());
+    let heading = metrics.iter().map(|metric| {
+        let (title, axis) = crate::study::describe_metric(metric);
+        let unit = if axis.ends_with("(dB)") { " (dB)" } else { "" };
+        description.labels.get(metric).cloned().unwrap_or_else(|| format!("{title}{unit}"))
+    });
     let mut lines = vec![["Method".to_owned()].into_iter().chain(heading).collect()];
     for method in distinct(
         &mut rows.iter().filter(|row| metrics.contains(&row.metric)).map(|row| &row.method),
@@ -93,7 +114,7 @@ pub fn table(description: &Description, rows: &[Row], verdicts: &[Verdict]) -> S
                 .collect(),
         );
     }
-    tabular(&format!("l{}", "r".repeat(metrics.len())), &lines)
+    tabular(0.22, &lines)
 }
 
 #[cfg(test)]
@@ -101,5 +122,6 @@ mod tests {
     #[test]
     fn users_text_stays_text() {
         assert_eq!(super::escaped(r"\input{a_b} 5% τ"), r"$\backslash$input\{a\_b\} 5\% $\tau$");
+        assert_eq!(super::escaped("ö ℓ₁ 猫"), r"ö $\ell$$_1$ (U+732B)");
     }
 }

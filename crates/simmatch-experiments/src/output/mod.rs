@@ -39,6 +39,9 @@ pub struct Manifest {
     pub inputs: BTreeMap<String, String>,
     pub outputs: BTreeMap<String, String>,
     pub claims: Vec<Verdict>,
+    /// The series that lost stability: how often, and the first cause.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unstable: BTreeMap<String, String>,
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
@@ -70,8 +73,10 @@ impl Manifest {
     }
 }
 
+/// Numbers without a manifest, such as the timings, count as cited.
 pub fn holds_cited(folder: &Path) -> bool {
-    Manifest::read(folder).is_ok_and(|manifest| manifest.cited)
+    Manifest::read(folder)
+        .map_or_else(|_| folder.join("data.csv").exists(), |manifest| manifest.cited)
 }
 
 /// The rows of `data.csv`, and the pictures that the manifest lists.
@@ -103,10 +108,11 @@ fn write_figure(
 }
 
 /// Draws the figure again from the stored numbers, with the panels that the file now has.
-pub fn redraw(experiment: &Experiment, folder: &Path) -> Result<()> {
-    let (rows, pictures) = read_numbers(folder)?;
-    let files = write_figure(experiment, &rows, &pictures, folder)?;
-    Manifest::read(folder).map_or(Ok(()), |manifest| manifest.write(folder, files))
+pub fn redraw(experiment: &Experiment, from: &Path, to: &Path) -> Result<()> {
+    let (rows, pictures) = read_numbers(from)?;
+    make_folder(to)?;
+    let files = write_figure(experiment, &rows, &pictures, to)?;
+    Manifest::read(to).map_or(Ok(()), |manifest| manifest.write(to, files))
 }
 
 /// The jobs of one run, summed up.
@@ -114,6 +120,7 @@ pub struct Outcome {
     pub rows: Vec<Row>,
     pub pictures: Pictures,
     pub verdicts: Vec<Verdict>,
+    pub unstable: BTreeMap<String, String>,
     inputs: BTreeMap<String, String>,
 }
 
@@ -123,7 +130,15 @@ impl Outcome {
         let file_name = |name: &str| {
             name.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_")
         };
+        let mut unstable = BTreeMap::new();
+        for (name, cause) in jobs.iter().flat_map(|job| &job.unstable) {
+            unstable.entry(name).or_insert((0, cause)).0 += 1;
+        }
+        let summed = |(name, (count, cause)): (&String, _)| {
+            (name.clone(), format!("in {count} run(s): {cause}"))
+        };
         Ok(Self {
+            unstable: unstable.into_iter().map(summed).collect(),
             rows: table::summarise(jobs)?,
             pictures: jobs
                 .iter()
@@ -155,6 +170,7 @@ impl Outcome {
             inputs: self.inputs.clone(),
             outputs: BTreeMap::new(),
             claims: self.verdicts.clone(),
+            unstable: self.unstable.clone(),
         })
     }
 

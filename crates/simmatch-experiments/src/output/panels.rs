@@ -6,10 +6,8 @@ use simmatch_plot::{Axis, Chart, Content, Panel, Picture, Point, Series, Style};
 
 use super::Pictures;
 use crate::definition::{Description, Experiment};
+use crate::methods::REFERENCES;
 use crate::table::Row;
-
-/// Methods that are drawn as dashed references.
-const REFERENCES: [&str; 2] = ["offline", "theory"];
 
 /// A chart of one `metric`, a `picture`, or the `circuit`. A panel with no numbers is left out.
 #[derive(Clone, Debug, Deserialize)]
@@ -20,7 +18,7 @@ pub struct PanelSpec {
     across: f64,
     /// As a share of the figure's width.
     height: f64,
-    metric: Option<String>,
+    pub metric: Option<String>,
     x: Axis,
     y: Axis,
     /// Markers instead of curves.
@@ -56,6 +54,14 @@ impl Default for PanelSpec {
 impl PanelSpec {
     pub fn check(&self) -> Result<()> {
         ensure((1.0..=6.0).contains(&self.across), "panel.across", self.across, "from 1 to 6")?;
+        let axis =
+            self.metric.as_deref().map_or("", |metric| crate::study::describe_metric(metric).1);
+        ensure(
+            !(self.y.log && axis.ends_with("(dB)")),
+            "panel.y.log",
+            true,
+            "false for a metric in decibels",
+        )?;
         ensure((0.04..=2.0).contains(&self.height), "panel.height", self.height, "from 0.04 to 2")
     }
 
@@ -100,6 +106,7 @@ impl PanelSpec {
             };
             return Some(Content::Picture(Picture {
                 labels: [self.x.label.clone(), self.y.label.clone()],
+                ends: [self.x.range, self.y.range],
                 ..picture
             }));
         }
@@ -148,5 +155,11 @@ pub fn panels(experiment: &Experiment, rows: &[Row], pictures: &Pictures) -> Vec
         let content = spec.content(description, rows, pictures)?;
         Some(Panel { title: spec.title, width: 1.0 / spec.across, height: spec.height, content })
     };
-    specs.into_iter().filter_map(panel).collect()
+    let mut panels: Vec<Panel> = specs.into_iter().filter_map(panel).collect();
+    // An experiment's matrices are there to be compared.
+    Picture::share_scale(panels.iter_mut().filter_map(|panel| match &mut panel.content {
+        Content::Picture(picture) => Some(picture),
+        _ => None,
+    }));
+    panels
 }

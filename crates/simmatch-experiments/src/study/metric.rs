@@ -1,5 +1,7 @@
 //! The scores that a study can take.
 
+use std::ops::Range;
+
 use serde::Deserialize;
 use simmatch::metrics::{self, decibels};
 use simmatch::{Error, Matrix, Model, Result, Spec, linalg};
@@ -9,6 +11,8 @@ use crate::job::INFINITE;
 
 /// The most recent samples on which outputs are scored.
 const WINDOW: usize = 5000;
+/// For wider samples, fitting anew at each score costs less than diagonalising their covariance.
+const WIDEST_COVARIANCE: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -51,11 +55,20 @@ pub fn describe_metric(name: &str) -> (&str, &str) {
 
 /// Exact PCA of the samples so far.
 pub fn offline_model(problem: &Problem, k: usize) -> Result<Model> {
-    Model::new(
-        &simmatch::registry(),
-        Spec::new("pca", k).with("solver", "covariance"),
-        problem.inputs,
-    )
+    let spec = match problem.inputs > WIDEST_COVARIANCE {
+        true => Spec::new("batch-pca", k),
+        false => Spec::new("pca", k).with("solver", "covariance"),
+    };
+    Model::new(&simmatch::registry(), spec, problem.inputs)
+}
+
+/// Shows the [`offline_model`] the `new` samples.
+pub fn advance_offline(model: &mut Model, problem: &Problem, new: Range<usize>) -> Result<()> {
+    if model.method().is_online() {
+        return model.partial_fit(problem.inputs_in(new).samples());
+    }
+    *model = offline_model(problem, model.shape().outputs)?;
+    model.fit(&problem.inputs_in(0..new.end).samples())
 }
 
 /// A method after `seen` samples.
@@ -94,7 +107,7 @@ impl<'a> Moment<'a> {
     }
 
     /// The end of the whole stream, so that scores at different times see the same samples.
-    fn held(&self) -> std::ops::Range<usize> {
+    fn held(&self) -> Range<usize> {
         self.problem.x.rows().saturating_sub(WINDOW)..self.problem.x.rows()
     }
 

@@ -11,7 +11,7 @@ use toml::{Table, Value};
 pub use self::metric::describe_metric;
 use self::metric::{Metric, Moment};
 pub use self::source::{Problem, Source};
-use crate::definition::assign;
+use crate::definition::{Experiment, assign};
 use crate::job::{Job, Observations, parse};
 use crate::methods::{Entrant, Methods};
 
@@ -60,6 +60,30 @@ pub fn position_name(settings: &Table) -> String {
     swept.unwrap_or(if settings.contains_key("metrics") { "samples" } else { "x" }).to_owned()
 }
 
+/// Fails if a user's study draws or labels something that it does not measure.
+pub fn check_presentation(experiment: &Experiment) -> Result<()> {
+    let study: Study = parse(&experiment.id, experiment.settings.clone())?;
+    let metrics: Vec<&str> = study.metrics.iter().map(|metric| metric.name()).collect();
+    let description = &experiment.description;
+    let drawn = description.panel.iter().filter_map(|panel| panel.metric.as_ref());
+    if let Some(name) =
+        drawn.chain(&description.table).find(|name| !metrics.contains(&name.as_str()))
+    {
+        return Err(Error::unknown("metric in `panel` or `table`", name, metrics));
+    }
+    let known: Vec<&str> =
+        study.methods.0.keys().map(String::as_str).chain(metrics).chain(["offline"]).collect();
+    let is_known = |label: &str| {
+        known.iter().any(|name| {
+            label.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+        })
+    };
+    match description.labels.keys().find(|label| !is_known(label)) {
+        Some(label) => Err(Error::unknown("name in `labels`", label, &known)),
+        None => Ok(()),
+    }
+}
+
 /// The hash of the user's file that the study reads, if it reads one.
 pub fn data_identity(job: &Job<'_>) -> Result<String> {
     let (study, mut seen): (Study, _) = (job.settings()?, Observations::default());
@@ -83,15 +107,15 @@ pub fn checkpoints(samples: usize, every: Option<usize>) -> Vec<usize> {
 /// One method on its way through the stream.
 struct Runner {
     entrant: Entrant,
-    /// `None` once it has lost stability.
-    model: Option<Model>,
+    /// Once it has lost stability, the error that says why.
+    model: Result<Model>,
     emitted: Matrix,
 }
 
 impl Runner {
     fn advance(&mut self, job: &Job<'_>, problem: &Problem, end: usize) -> Result<()> {
         let start = self.emitted.rows();
-        let Some(model) = &mut self.model else {
+        let Ok(model) = &mut self.model else {
             self.emitted.resize(end);
             return Ok(());
         };
@@ -113,15 +137,28 @@ impl Runner {
             };
             learned.and_then(|()| model.transform(columns(new.samples(), problem.inputs).samples()))
         };
-        match outputs {
-            Ok(y) if y.samples().check(y.columns()).is_ok() => self.emitted.extend(y.samples()),
-            Ok(_) | Err(Error::Unstable { .. }) => {
-                self.model = None;
+        let diverged =
+            |_| Error::unstable("the outputs diverged; lower the rate").at_sample(end as u64);
+        match outputs.and_then(|y| y.samples().check(y.columns()).map_err(diverged).map(|()| y)) {
+            Ok(y) => self.emitted.extend(y.samples()),
+            Err(error @ Error::Unstable { .. }) => {
+                self.model = Err(error);
                 self.emitted.resize(end);
             }
             Err(error) => return Err(self.entrant.blame(error)),
         }
         Ok(())
+    }
+
+    /// The strain of a method that is solved anew as samples come. Its outputs from different
+    /// times need not share signs or order, so all samples so far are encoded again.
+    fn recoded_strain(&self, problem: &Problem, end: usize) -> Result<Option<f64>> {
+        let refitted = |model: &&Model| !model.method().is_online() || model.pca().is_some();
+        let strain = |model: &Model| {
+            let x = problem.inputs_in(0..end);
+            simmatch::metrics::strain(x.samples(), model.transform(x.samples())?.samples())
+        };
+        self.model.as_ref().ok().filter(refitted).map(strain).transpose()
     }
 }
 
@@ -147,6 +184,9 @@ pub fn run_with(job: &Job<'_>, mut settings: Table) -> Result<Observations> {
         .or(value.as_integer().map(|value| value as f64))
         .filter(|value| as_axis && value.is_finite());
     ensure(position.is_some() == as_axis, "sweep.values", value, "a number, to serve as an axis")?;
+    if job.experiment.changed.contains(&key) {
+        return Err(Error::Data(format!("the sweep sets `{key}`; change `sweep.values` instead")));
+    }
     assign(&mut settings, &key, value.clone());
     let (swept, last) = (
         key.strip_prefix("methods.").and_then(|rest| rest.rsplit_once('.')),
@@ -190,7 +230,7 @@ impl Study {
             .filter(|entrant| series(&entrant.name).is_some());
         let runner = |entrant: Entrant| {
             Ok(Runner {
-                model: Some(entrant.untrained(job, problem.inputs)?),
+                model: Ok(entrant.untrained(job, problem.inputs)?),
                 emitted: Matrix::zeros(0, self.k),
                 entrant,
             })
@@ -218,7 +258,12 @@ impl Study {
                 .transpose()?;
             for (at, runner) in runners.iter().enumerate() {
                 let (strain, name) = (
-                    strains.as_ref().map(|all| all[at]),
+                    strains
+                        .as_ref()
+                        .map(|all| {
+                            runner.recoded_strain(&problem, end).map(|own| own.unwrap_or(all[at]))
+                        })
+                        .transpose()?,
                     series(&runner.entrant.name).unwrap_or_default(),
                 );
                 let moment = runner
@@ -237,7 +282,7 @@ impl Study {
                 }
             }
             if let (Some(model), Some(name)) = (&mut offline, &offline_name) {
-                model.partial_fit(new.samples())?;
+                metric::advance_offline(model, &problem, start..end)?;
                 let moment = Moment::new(
                     &problem,
                     model,
@@ -251,12 +296,19 @@ impl Study {
             }
             start = end;
         }
+        for runner in &runners {
+            let health = runner.model.as_ref().map_err(Error::clone).and_then(Model::health);
+            if let (Some(name), Err(error @ Error::Unstable { .. })) =
+                (series(&runner.entrant.name), health)
+            {
+                seen.unstable.insert(name, error.to_string());
+            }
+        }
         if self.pictures && job.is_first() {
             let optimum = problem.optimum(self.k, self.samples).ok();
-            for (name, model) in runners
-                .iter()
-                .filter_map(|runner| Some((series(&runner.entrant.name)?, runner.model.as_ref()?)))
-            {
+            for (name, model) in runners.iter().filter_map(|runner| {
+                Some((series(&runner.entrant.name)?, runner.model.as_ref().ok()?))
+            }) {
                 seen.picture(&name, problem.picture(&model.components()?, optimum.as_ref()));
             }
             seen.pictures.extend(

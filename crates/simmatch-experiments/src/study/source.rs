@@ -67,9 +67,7 @@ fn times(left: &Matrix, right: &Matrix) -> Matrix {
 }
 
 fn scaled_rows(rows: &Matrix, variances: &[f64]) -> Matrix {
-    Matrix::from_fn(rows.rows(), rows.columns(), |row, column| {
-        variances[row].sqrt() * rows[(row, column)]
-    })
+    rows.clone().scaled_rows(|row| variances[row].sqrt())
 }
 
 fn evenly([first, last]: [f64; 2], count: usize) -> impl Iterator<Item = f64> {

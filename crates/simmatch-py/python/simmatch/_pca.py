@@ -107,7 +107,7 @@ class StreamingPCA(Learner):
     @property
     def singular_values_(self) -> Floats:
         """The singular values of the centred rows."""
-        return np.sqrt(self.explained_variance_ * max(self.n_samples_seen_ - 1, 0))
+        return np.asarray(np.sqrt(self.explained_variance_ * max(self.n_samples_seen_ - 1, 0)))
 
     @property
     def var_(self) -> Floats:

@@ -16,9 +16,12 @@
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{
-    Layer, Linear, Matrix, Options, Pairing, Preparation, Report, Result, Rule, Schedule, Step,
-    Storable, Update, ensure,
+    Layer, Linear, Matrix, Optimum, Options, Pairing, Preparation, Recording, Report, Result, Rule,
+    Schedule, Shape, Step, Storable, Update, ensure, linalg,
 };
+
+/// The widest samples for which a fit forms H and K.
+const WIDEST_START: usize = 2048;
 
 /// One eigenproblem: which two vectors a sample presents, and how each enters q and Kₜ.
 pub trait Task: Storable + Default {
@@ -39,6 +42,11 @@ pub trait Task: Storable + Default {
 
     /// (a, b, c) for which q = Σ aᵥ xᵥ and Kₜ = Σ bᵥ xᵥxᵥᵀ + c I.
     fn terms(&self) -> ([f64; 2], [f64; 2], f64);
+
+    /// The b with which K is summed over a finite recording, if another one suits that better.
+    fn offline_weights(&self) -> [f64; 2] {
+        self.terms().1
+    }
 }
 
 /// The network that solves a [`Task`].
@@ -56,12 +64,41 @@ pub struct GeneralisedState {
     powers: [f64; 2],
 }
 
+impl<T: Task> Generalised<T> {
+    /// H and K for the samples divided by `unit`.
+    fn moments(&self, samples: &dyn Recording, unit: f64, inputs: usize) -> Result<[Matrix; 2]> {
+        let ((in_q, _, identity), in_k) = (self.0.terms(), self.0.offline_weights());
+        let (mut h, mut k) =
+            (Matrix::zeros(inputs, inputs), Matrix::identity(inputs).scaled(identity));
+        let (mut memory, share) = (Vec::new(), 1.0 / (samples.rows() as f64 * unit * unit));
+        // Shown twice, so that a task that remembers does not begin with a step from zero.
+        self.present(samples.gather(&[0])?.values(), &mut memory, &mut vec![0.0; 2 * inputs]);
+        samples.each_block(&mut |x| {
+            let [mut first, mut second, mut q] = [(); 3].map(|()| Matrix::zeros(x.rows(), inputs));
+            for (sample, (first, second)) in x.iter().zip(first.iter_mut().zip(second.iter_mut())) {
+                self.0.present(sample, &mut memory, first, second);
+            }
+            for (tap, vectors) in [first, second].iter().enumerate() {
+                linalg::add_scaled(q.values_mut(), in_q[tap], vectors.values());
+                linalg::add_scaled(
+                    k.values_mut(),
+                    share * in_k[tap],
+                    linalg::gram(vectors.samples()).values(),
+                );
+            }
+            linalg::add_scaled(h.values_mut(), share, linalg::gram(q.samples()).values());
+            Ok(())
+        })?;
+        Ok([h, k])
+    }
+}
+
 impl<T: Task> Rule for Generalised<T> {
     type State = GeneralisedState;
 
     const NAME: &'static str = T::NAME;
     const SUMMARY: &'static str = T::SUMMARY;
-    const PREPARATION: Preparation = T::PREPARATION;
+    const PREPARATION: Preparation = Preparation { warm_start: true, ..T::PREPARATION };
     const KEEPS_UNITS: bool = false;
     const TAPS: usize = 2;
 
@@ -73,6 +110,27 @@ impl<T: Task> Rule for Generalised<T> {
         self.0.check(feedforward.columns())?;
         let layer = Linear {}.start(options, feedforward)?;
         Ok(GeneralisedState { layer, drive: vec![0.0; feedforward.rows()], powers: [0.0; 2] })
+    }
+
+    fn optimum(
+        &self,
+        state: &mut GeneralisedState,
+        samples: &dyn Recording,
+        unit: f64,
+        shape: Shape,
+    ) -> Result<Option<Optimum>> {
+        if shape.inputs > WIDEST_START {
+            return Ok(None);
+        }
+        let [h, k] = self.moments(samples, unit, shape.inputs)?;
+        let linalg::Eigen { values, vectors } = super::optimum::generalised(&h, &k, shape.outputs)?;
+        if values.is_empty() {
+            return Ok(None);
+        }
+        state.layer.set_lateral(&Matrix::diagonal(&values));
+        // Close eigenvalues are the rule here, and noise in the weights would mix their vectors.
+        let rate = 0.1 / samples.rows() as f64;
+        Ok(Some(Optimum { feedforward: vectors.scaled_rows(|row| values[row]), rate }))
     }
 
     fn present(&self, sample: &[f64], memory: &mut Vec<f64>, taps: &mut [f64]) {
@@ -206,6 +264,11 @@ impl Task for Sfa {
 
     fn terms(&self) -> ([f64; 2], [f64; 2], f64) {
         ([1.0, 1.0], [1.0, 0.0], 0.0)
+    }
+
+    /// Then 4K − H is exactly the scatter of the steps, which the recording's ends would swamp.
+    fn offline_weights(&self) -> [f64; 2] {
+        [0.5, 0.5]
     }
 }
 

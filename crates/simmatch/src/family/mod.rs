@@ -2,6 +2,7 @@
 //! public items only, so these files double as examples of new rules.
 
 mod generalised;
+mod optimum;
 mod ordered;
 mod tiling;
 mod whitening;

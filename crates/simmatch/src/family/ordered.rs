@@ -11,18 +11,23 @@
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{
-    Error, Lateral, Matrix, Options, Report, Result, Rule, Schedule, Shape, Step, Update, ensure,
-    linalg,
+    Error, Lateral, Matrix, Optimum, Options, Preparation, Recording, Report, Result, Rule,
+    Schedule, Shape, Step, Update, ensure, linalg,
 };
 
+use super::optimum::principal;
 use super::whitening::{self, Whiteness};
+
+/// The summed squared correlations of a neuron up to which the first-order inverse is trusted.
+const NEARLY_DIAGONAL: f64 = 0.05;
 
 /// The network whose i-th filter tends to Lᵢ times the i-th eigenvector.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ordered<const WHITEN: bool = false> {
     /// The last entry of L. The entries fall evenly from 1; a wider spread orders faster.
     pub last: f64,
-    /// Slow down whenever the first-order inverse or M's diagonal is at risk. Off in the paper.
+    /// Solve exactly while M is far from diagonal, where the first-order inverse has false fixed
+    /// points, and slow down whenever M is at risk. Off in the paper.
     pub adaptive: bool,
 }
 
@@ -42,6 +47,8 @@ pub struct OrderedState {
     /// The diagonal of L.
     gains: Vec<f64>,
     whiteness: Whiteness,
+    #[serde(skip)]
+    cholesky: linalg::Cholesky,
 }
 
 impl OrderedState {
@@ -54,6 +61,23 @@ impl OrderedState {
     fn inverse(&self, i: usize, j: usize) -> f64 {
         let leak = |at| self.lateral.get(at, at);
         if i == j { 1.0 / leak(i) } else { -self.lateral.get(i, j) / (leak(i) * leak(j)) }
+    }
+
+    fn is_nearly_diagonal(&self) -> bool {
+        let (lateral, neurons) = (&self.lateral, 0..self.gains.len());
+        let coupling = |i, j| lateral.get(i, j).powi(2) / (lateral.get(i, i) * lateral.get(j, j));
+        let total = |i| neurons.clone().map(|j| coupling(i, j)).sum::<f64>();
+        neurons.clone().all(|i| total(i) < 1.0 + NEARLY_DIAGONAL)
+    }
+
+    /// Multiplies each of the `vectors` by M⁻¹, unless the first-order inverse will do or must.
+    fn solve_exactly(&mut self, vectors: &mut [f64]) -> bool {
+        let solvable = !self.is_nearly_diagonal()
+            && self.cholesky.factor(self.gains.len(), |i, j| self.lateral.get(i, j));
+        if solvable {
+            self.cholesky.solve(vectors);
+        }
+        solvable
     }
 
     fn extreme_leaks(&self) -> (f64, f64) {
@@ -71,6 +95,7 @@ impl<const WHITEN: bool> Rule for Ordered<WHITEN> {
     } else {
         "ordered principal components without recurrent iteration"
     };
+    const PREPARATION: Preparation = Preparation { warm_start: true, ..Preparation::CENTRED };
     const KEEPS_UNITS: bool = !WHITEN;
     const IGNORES: &'static [&'static str] = &["dynamics", "step", "tolerance", "max_sweeps"];
 
@@ -87,6 +112,23 @@ impl<const WHITEN: bool> Rule for Ordered<WHITEN> {
             lateral: Lateral::new(&Matrix::identity(outputs)),
             gains: (0..outputs).map(|at| 1.0 - fall * at as f64).collect(),
             whiteness: Whiteness::new(outputs),
+            cholesky: linalg::Cholesky::default(),
+        })
+    }
+
+    fn optimum(
+        &self,
+        state: &mut OrderedState,
+        samples: &dyn Recording,
+        unit: f64,
+        shape: Shape,
+    ) -> Result<Option<Optimum>> {
+        principal(samples, unit, shape.outputs, |variances| {
+            state.lateral = Lateral::new(&Matrix::diagonal(variances));
+            let length = |(variance, gain): (&f64, &f64)| {
+                gain * if WHITEN { variance.sqrt() } else { *variance }
+            };
+            variances.iter().zip(&state.gains).map(length).collect()
         })
     }
 
@@ -101,6 +143,10 @@ impl<const WHITEN: bool> Rule for Ordered<WHITEN> {
             return Err(Error::unstable(
                 "a neuron's leak fell to zero; lower `gain` or raise `offset`",
             ));
+        }
+        y.copy_from_slice(drive);
+        if self.adaptive && state.solve_exactly(y) {
+            return Ok(Report::default());
         }
         for (i, y) in y.iter_mut().enumerate() {
             *y = drive.iter().enumerate().map(|(j, drive)| state.inverse(i, j) * drive).sum();
@@ -120,7 +166,7 @@ impl<const WHITEN: bool> Rule for Ordered<WHITEN> {
             true => whitening::rates(self.adaptive, state.extreme_leaks(), step),
             false => (step.rate, step.lateral_rate()),
         };
-        let OrderedState { lateral, gains, whiteness } = state;
+        let OrderedState { lateral, gains, whiteness, .. } = state;
         if self.adaptive {
             // One step must leave Mo small against Md, or the first-order inverse fails.
             let jolt: f64 = y.iter().enumerate().map(|(at, y)| y * y / lateral.get(at, at)).sum();
@@ -138,7 +184,13 @@ impl<const WHITEN: bool> Rule for Ordered<WHITEN> {
     }
 
     fn readout(&self, state: &OrderedState, _: &Step<'_>) -> Option<Matrix> {
-        Some(Matrix::from_fn(state.gains.len(), state.gains.len(), |i, j| state.inverse(i, j)))
+        let (outputs, mut exact) = (state.gains.len(), Matrix::identity(state.gains.len()));
+        let solved = self.adaptive && state.clone().solve_exactly(exact.values_mut());
+        Some(if solved {
+            exact
+        } else {
+            Matrix::from_fn(outputs, outputs, |i, j| state.inverse(i, j))
+        })
     }
 
     fn lateral(&self, state: &OrderedState) -> Option<Matrix> {

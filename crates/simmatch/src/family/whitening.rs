@@ -9,9 +9,11 @@
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{
-    Error, Lateral, Matrix, Options, Report, Result, Rule, Schedule, Shape, Step, Update,
-    Workspace, linalg,
+    Error, Lateral, Matrix, Optimum, Options, Preparation, Recording, Report, Result, Rule,
+    Schedule, Shape, Step, Update, Workspace, linalg,
 };
+
+use super::optimum::principal;
 
 /// The most that one sample may take from M, as a share of its smallest eigenvalue.
 const LARGEST_BITE: f64 = 0.02;
@@ -105,6 +107,7 @@ impl Rule for Whitening {
 
     const NAME: &'static str = "whitening";
     const SUMMARY: &'static str = "projects onto the principal subspace and whitens it";
+    const PREPARATION: Preparation = Preparation { warm_start: true, ..Preparation::CENTRED };
     const KEEPS_UNITS: bool = false;
 
     fn options() -> Options {
@@ -120,6 +123,20 @@ impl Rule for Whitening {
             whiteness: Whiteness::new(outputs),
             no_ridge: vec![0.0; outputs],
             workspace: Workspace::default(),
+        })
+    }
+
+    fn optimum(
+        &self,
+        state: &mut WhiteningState,
+        samples: &dyn Recording,
+        unit: f64,
+        shape: Shape,
+    ) -> Result<Option<Optimum>> {
+        principal(samples, unit, shape.outputs, |variances| {
+            state.lateral = Lateral::new(&Matrix::diagonal(variances));
+            state.extremes = (variances[variances.len() - 1], variances[0]);
+            variances.iter().map(|variance| variance.sqrt()).collect()
         })
     }
 

@@ -1,13 +1,10 @@
-//! Fitting a whole recording: calibration, passes and the test for convergence.
+//! Fitting a whole recording: passes and the test for convergence.
 
 use serde::{Deserialize, Serialize};
-use simmatch_core::{
-    Error, Fitted, Matrix, Recording, Result, Shape, SourceSeparation, interrupt, linalg,
-};
+use simmatch_core::{Error, Matrix, Recording, Result, Samples, interrupt, linalg};
 
-use super::input::{Input, each_block};
-use super::{Model, sources, spec};
-use crate::outliers::Screen;
+use super::Model;
+use super::input::{each_block, screened};
 use crate::sampling::{Shuffle, gather, spread_sample};
 use crate::{Clusterer, Refinement};
 
@@ -19,10 +16,6 @@ const ENOUGH_WORK: usize = 50_000_000_000;
 const MOST_PASSES: u32 = 200;
 /// A network has converged if its outputs' similarities changed by less over the second half.
 const STEADY: f64 = 0.05;
-/// Directions kept by a whitening that does not reduce to k.
-const MOST_DIMENSIONS: usize = 256;
-/// The most values that a batch method may load: 8 GiB.
-const MOST_BATCH_VALUES: usize = 1 << 30;
 
 /// How far a fit has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +39,7 @@ pub(super) struct Position {
     row: usize,
 }
 
-type Monitor<'a> = &'a mut dyn FnMut(&Model, Progress) -> Result<()>;
+pub(super) type Monitor<'a> = &'a mut dyn FnMut(&Model, Progress) -> Result<()>;
 
 fn fingerprint(recording: &dyn Recording) -> Result<u64> {
     let (rows, mut buffer) = (recording.rows(), Vec::new());
@@ -86,7 +79,7 @@ impl Model {
             .run(recording, &mut |model, at| monitor(model, at).and_then(|()| interrupt::check()));
         match &outcome {
             Ok(()) => self.state.unfinished = None,
-            Err(Error::Interrupted) if self.fitted.is_some() => {}
+            Err(Error::Interrupted) if self.state.unfinished.is_some() => {}
             Err(_) => self.undo(before)?,
         }
         outcome
@@ -94,16 +87,17 @@ impl Model {
 
     fn run(&mut self, recording: &dyn Recording, monitor: Monitor<'_>) -> Result<()> {
         let fingerprint = fingerprint(recording)?;
-        let start = self.state.unfinished.filter(|at| at.fingerprint == fingerprint);
-        let start = start.unwrap_or(Position { fingerprint, pass: 0, row: 0 });
-        if self.fitted.is_none() {
-            self.prepare(recording, monitor)?;
-        } else if !self.method.is_online() {
+        let unfinished = self.state.unfinished.filter(|at| at.fingerprint == fingerprint);
+        if self.fitted.is_some() && !self.method.is_online() {
             return Err(Error::Data(format!(
                 "`{}` cannot go on learning; fit a new model to all the samples",
                 self.method.name
             )));
         }
+        if unfinished.is_none() {
+            self.prepare(recording, monitor)?;
+        }
+        let start = unfinished.unwrap_or(Position { fingerprint, pass: 0, row: 0 });
         if self.pca().is_some() {
             self.pca_passes(recording, start, monitor)
         } else if self.method.is_online() {
@@ -113,87 +107,8 @@ impl Model {
         }
     }
 
-    /// Whitens, calibrates and builds the method. A batch method is fitted here too.
-    fn prepare(&mut self, recording: &dyn Recording, monitor: Monitor<'_>) -> Result<()> {
-        let (preparation, mut own, outputs) =
-            (self.method.preparation, self.own.clone(), self.spec.outputs);
-        let start = Progress { pass: 1, passes: None, row: 0, rows: recording.rows() };
-        monitor(self, start)?;
-        let inspects = self.switches.whiten || preparation.calibrate;
-        let typical =
-            spread_sample(recording, if inspects { 10_000.max(20 * outputs) } else { 0 })?.0;
-        let screen = Screen::new(typical.samples());
-        let (mut inputs, typical) =
-            (self.inputs, super::screened(typical.samples(), screen.as_ref()));
-        let mut unmixing = None;
-        if self.switches.whiten {
-            let split = spec::first_view(&self.method, &own, inputs);
-            let views = [0..split.unwrap_or(inputs), split.unwrap_or(inputs)..inputs];
-            let views = &views[..1 + usize::from(split.is_some())];
-            let most = self.switches.dimensions.unwrap_or(if preparation.reduce {
-                outputs
-            } else {
-                MOST_DIMENSIONS.max(outputs)
-            });
-            let (mut input, ranks) =
-                Input::whitened(recording, screen.as_ref(), views, most, self.switches.centre)?;
-            if let (Input::Whitened { origin, backward, .. }, false) =
-                (&mut input, preparation.centre)
-            {
-                let survey =
-                    sources::survey(typical.samples(), ranks[0].min(outputs), self.spec.seed)?;
-                survey.origin.into_iter().for_each(|baseline| *origin = baseline);
-                unmixing = survey
-                    .unmixing
-                    .map(|rows| linalg::multiply(rows.view(), backward.view().transpose()));
-            }
-            own.extend(split.map(|_| ("split".to_owned(), ranks[0].into())));
-            (self.state.input, inputs) = (input, ranks.iter().sum());
-            monitor(self, start)?;
-        }
-        self.state.screen = screen;
-        if !self.method.is_online() {
-            return self.fit_batch(recording, inputs);
-        }
-        // Where the data have fewer directions than k and the method needs one for each output,
-        // the surplus outputs stay silent.
-        let build =
-            |outputs| self.method.learner(&own, Shape::new(inputs, outputs), self.spec.seed);
-        let mut learner = build(outputs).or_else(|_| build(outputs.min(inputs)))?;
-        if preparation.calibrate {
-            learner.calibrate(self.state.input.admit(typical.samples())?.samples())?;
-        }
-        self.fitted = Some(Fitted::Online(learner));
-        if let (Some(network), Some(unmixing)) = (self.inner_mut::<SourceSeparation>(), unmixing) {
-            network.start_from(unmixing)?;
-        }
-        self.preview.take();
-        let waiting =
-            std::mem::replace(&mut self.state.waiting, Matrix::zeros(0, recording.columns()));
-        self.absorb(waiting.samples())
-    }
-
-    fn fit_batch(&mut self, recording: &dyn Recording, inputs: usize) -> Result<()> {
-        if recording.rows().saturating_mul(inputs) > MOST_BATCH_VALUES {
-            return Err(Error::Data(format!(
-                "`{}` holds all samples in memory, and these exceed its limit of {MOST_BATCH_VALUES} values; use an online method",
-                self.method.name
-            )));
-        }
-        let mut loaded = Matrix::zeros(0, inputs);
-        let x = match recording.in_memory() {
-            Some(x) if matches!(self.state.input, Input::Raw) => x,
-            _ => {
-                let input = &mut self.state.input;
-                each_block(recording, self.state.screen.as_ref(), |x| {
-                    input.admit(x).map(|x| loaded.extend(x.samples()))
-                })?;
-                loaded.samples()
-            }
-        };
-        self.fitted = Some(self.method.fit(&self.own, x, self.spec.outputs, self.spec.seed)?);
-        (self.state.record.samples, self.state.record.passes) = (x.rows() as u64, 1);
-        Ok(())
+    pub(super) fn absorb_screened(&mut self, x: Samples<'_>) -> Result<()> {
+        self.absorb(screened(x, self.state.screen.as_ref()).samples())
     }
 
     /// Learns from the rows of one pass, from `at` up to `end`.
@@ -205,7 +120,7 @@ impl Model {
         passes: Option<u32>,
         monitor: Monitor<'_>,
     ) -> Result<()> {
-        let (rows, columns) = (recording.rows(), recording.columns());
+        let rows = recording.rows();
         let shuffle =
             self.switches.shuffle.then(|| Shuffle::new(rows, self.spec.seed, u64::from(at.pass)));
         let mut buffer = Vec::new();
@@ -220,12 +135,11 @@ impl Model {
             if let Some(shuffle) = &shuffle {
                 let rows: Vec<usize> =
                     range.clone().map(|position| shuffle.row(position)).collect();
-                self.absorb(gather(recording, &rows)?.samples())?;
+                self.absorb_screened(gather(recording, &rows)?.samples())?;
             } else {
                 let x = recording.read(range.clone(), &mut buffer)?;
-                let checked = if self.pca().is_some() { Ok(()) } else { x.check(columns) };
-                checked
-                    .and_then(|()| self.absorb(x))
+                self.check_unless_direct(x)
+                    .and_then(|()| self.absorb_screened(x))
                     .map_err(|error| error.offset_rows(range.start))?;
             }
             at.row = range.end;
@@ -268,13 +182,10 @@ impl Model {
         &mut self,
         sum_over_samples: &mut dyn FnMut(&Self, &crate::Probe) -> Result<Matrix>,
     ) -> Result<()> {
-        let Some(pca) = self.pca() else {
-            return Err(Error::Data(format!(
-                "only `pca` models can be refined, not `{}`",
-                self.method.name
-            )));
+        let (name, most) = (self.method.name, self.spec.passes.unwrap_or(MOST_PASSES));
+        let Some(pca) = self.pca_mut() else {
+            return Err(Error::Data(format!("only `pca` models can be refined, not `{name}`")));
         };
-        let most = self.spec.passes.unwrap_or(MOST_PASSES);
         if most == 1 && !pca.is_exact() {
             return Ok(());
         }
@@ -282,7 +193,7 @@ impl Model {
         self.state.record.passes = 1;
         while let Some(probe) = refinement.probe().filter(|_| self.state.record.passes < most) {
             let sum = sum_over_samples(self, probe)?;
-            self.pca_mut().map_or(Ok(()), |pca| refinement.advance(&sum, pca))?;
+            self.pca_mut().map_or(Ok(()), |pca| refinement.advance(sum, pca))?;
             self.state.record.passes += 1;
         }
         (self.state.record.change, self.state.record.converged) =
@@ -306,7 +217,7 @@ impl Model {
         let passes = self.spec.passes.unwrap_or(automatic);
         let probe = spread_sample(recording, 256)?.0;
         let probe = Matrix::from_view(probe.view().get(.., ..self.inputs));
-        let probe = super::screened(probe.samples(), self.state.screen.as_ref());
+        let probe = screened(probe.samples(), self.state.screen.as_ref());
         let mut halfway = None;
         while at.pass < passes {
             let middle = if passes % 2 == 1 { rows.div_ceil(2) } else { 0 };

@@ -43,15 +43,46 @@ impl Prepared<'_> {
     }
 }
 
+/// The samples that are not `rejected`, each of which is asked about once and in order.
+pub(super) fn without(x: Samples<'_>, mut rejected: impl FnMut(&[f64]) -> bool) -> Prepared<'_> {
+    let kept: Vec<usize> = (0..x.rows()).filter(|row| !rejected(x.row(*row))).collect();
+    if kept.len() == x.rows() { Prepared::Same(x) } else { Prepared::New(x.select(&kept)) }
+}
+
 /// The samples that pass the screen, if there is one.
 pub(super) fn screened<'a>(x: Samples<'a>, screen: Option<&Screen>) -> Prepared<'a> {
-    match screen {
-        Some(screen) if x.iter().any(|row| screen.is_outlier(row)) => {
-            let kept: Vec<usize> =
-                (0..x.rows()).filter(|row| !screen.is_outlier(x.row(*row))).collect();
-            Prepared::New(x.select(&kept))
+    screen.map_or(Prepared::Same(x), |screen| without(x, |row| screen.is_outlier(row)))
+}
+
+/// A recording as the method would see it, in order and with its glitches mended.
+pub(super) struct Presented<'a> {
+    pub recording: &'a dyn Recording,
+    pub input: &'a Input,
+    pub screen: Option<&'a Screen>,
+}
+
+impl Recording for Presented<'_> {
+    fn rows(&self) -> usize {
+        self.recording.rows()
+    }
+
+    fn columns(&self) -> usize {
+        match self.input {
+            Input::Whitened { forward, .. } => forward.rows(),
+            _ => self.recording.columns(),
         }
-        _ => Prepared::Same(x),
+    }
+
+    fn block_rows(&self) -> usize {
+        self.recording.block_rows()
+    }
+
+    fn read<'a>(&'a self, rows: Range<usize>, buffer: &'a mut Vec<f64>) -> Result<Samples<'a>> {
+        let x = self.recording.read(rows, buffer)?;
+        let mended =
+            self.screen.map_or(Prepared::Same(x), |screen| Prepared::New(screen.mended(x)));
+        *buffer = self.input.apply(mended.samples())?.samples().values().to_vec();
+        Samples::new(buffer, self.columns())
     }
 }
 
@@ -61,14 +92,9 @@ pub(super) fn each_block(
     screen: Option<&Screen>,
     mut visit: impl FnMut(Samples<'_>) -> Result<()>,
 ) -> Result<()> {
-    let mut buffer = Vec::new();
-    for rows in recording.ranges() {
-        simmatch_core::interrupt::check()?;
-        let x = recording.read(rows.clone(), &mut buffer)?;
-        x.check(recording.columns()).map_err(|error| error.offset_rows(rows.start))?;
-        visit(screened(x, screen).samples())?;
-    }
-    Ok(())
+    recording.each_block(&mut |x| {
+        x.check(x.columns()).and_then(|()| visit(screened(x, screen).samples()))
+    })
 }
 
 /// The whitening of one view, from its principal components.
@@ -83,11 +109,11 @@ fn view_pca(
         Pca::build(PcaSettings::default(), Shape::new(columns.len(), most.min(columns.len())), 0)?;
     each_block(recording, screen, |x| pca.absorb(of_view(x).samples()).map(drop))?;
     // One more pass makes the variances of a sketch exact within the directions that it kept.
-    let mut refinement = Refinement::new(&pca)?;
+    let mut refinement = Refinement::new(&mut pca)?;
     if let Some(probe) = refinement.probe() {
         let mut sum = probe.zeros();
         each_block(recording, screen, |x| probe.add(of_view(x).samples(), &mut sum))?;
-        refinement.advance(&sum, &mut pca)?;
+        refinement.advance(sum, &mut pca)?;
     }
     Ok(pca)
 }

@@ -2,22 +2,26 @@
 
 mod fit;
 mod input;
+mod prepare;
 mod read;
+mod reservoir;
 mod sources;
 mod spec;
 mod store;
+mod stream;
 
 use std::any::Any;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{
-    Error, Fitted, Learner, Matrix, Method, Pairing, Recording, Registry, Report, Result, Samples,
-    Settings, Shape, Snapshot, interrupt,
+    Error, Fitted, Learner, Matrix, Method, Pairing, Registry, Report, Result, Samples, Settings,
+    Shape, Snapshot,
 };
 
 pub use self::fit::Progress;
-use self::input::{Input, screened};
+use self::input::Input;
+use self::reservoir::Reservoir;
 use self::spec::Switches;
 pub use self::spec::{Spec, offered_settings};
 use crate::Pca;
@@ -64,6 +68,8 @@ struct State {
     screen: Option<Screen>,
     /// The first samples of a stream, until there are enough to whiten or calibrate on.
     waiting: Matrix,
+    /// Samples from all over a stream that was prepared for on its first samples alone.
+    reservoir: Option<Reservoir>,
     feature_names: Option<Vec<String>>,
     record: Record,
     unfinished: Option<fit::Position>,
@@ -89,6 +95,7 @@ impl Model {
             input: if switches.centre { Input::centred(width, forget) } else { Input::Raw },
             screen: None,
             waiting: Matrix::zeros(0, width),
+            reservoir: None,
             feature_names: None,
             record: Record::default(),
             unfinished: None,
@@ -166,53 +173,6 @@ impl Model {
         self.inner_mut()
     }
 
-    /// Samples collected before whitening or calibrating on a stream: 128 MB at most.
-    fn warm_up(&self) -> usize {
-        (40 * self.spec.outputs)
-            .max(2000)
-            .min((1 << 24) / self.training_width())
-            .max(2 * self.spec.outputs)
-    }
-
-    /// Learns from more samples of a stream, in their order. Any number at a time gives the same
-    /// model. A wrong shape or a non-finite value is refused before anything is learned.
-    pub fn partial_fit(&mut self, x: Samples<'_>) -> Result<()> {
-        if x.rows() > self.block_rows() {
-            return self.partial_fit_recording(&x);
-        }
-        self.learn_piece(x)
-    }
-
-    /// As [`partial_fit`](Self::partial_fit), for samples that are read a block at a time.
-    pub fn partial_fit_recording(&mut self, recording: &dyn Recording) -> Result<()> {
-        Error::check_size("values in each sample", self.training_width(), recording.columns())?;
-        // For many samples, a copy of the model costs less than reading them all to check them.
-        let untouched = self.state.record.samples == 0 && self.state.waiting.rows() == 0;
-        let before = (untouched || recording.rows() > 200 * self.spec.outputs + 2000)
-            .then(|| self.undo_point());
-        if before.is_none() {
-            input::each_block(recording, None, |_| Ok(()))?;
-        }
-        let (mut buffer, mut start) = (Vec::new(), 0);
-        while start < recording.rows() {
-            interrupt::check()?;
-            let size = match self.pca() {
-                Some(pca) => pca.rows_to_next_block(),
-                None if recording.in_memory().is_some() => self.block_rows(),
-                None => recording.block_rows(),
-            };
-            let rows = start..recording.rows().min(start + size);
-            let learned =
-                recording.read(rows.clone(), &mut buffer).and_then(|x| self.learn_piece(x));
-            if let Err(error) = learned {
-                before.map_or(Ok(()), |before| self.undo(before))?;
-                return Err(error.offset_rows(start));
-            }
-            start = rows.end;
-        }
-        Ok(())
-    }
-
     /// What [`undo`](Self::undo) returns to. An untrained model needs no copy.
     fn undo_point(&self) -> Option<Snapshot> {
         (self.state.record.samples > 0 || self.state.waiting.rows() > 0)
@@ -227,69 +187,21 @@ impl Model {
         Ok(())
     }
 
-    fn learn_piece(&mut self, mut x: Samples<'_>) -> Result<()> {
-        // A learner checks whatever reaches it unchanged and in one piece.
-        let direct = matches!(self.state.input, Input::Raw) && self.state.screen.is_none();
-        if !(direct
+    /// Whether samples reach the learner unchanged.
+    fn is_direct(&self) -> bool {
+        matches!(self.state.input, Input::Raw)
+            && self.state.screen.is_none()
             && self.answers_at_once()
-            && x.rows() > 0
-            && (x.rows() <= self.block_rows() || self.pca().is_some()))
-        {
-            x.check(self.training_width())?;
-        }
-        if !self.method.is_online() {
-            return Err(self.method.needs_all_samples());
-        }
-        while self.fitted.is_none() && x.rows() > 0 {
-            self.preview.take();
-            let waiting = &mut self.state.waiting;
-            // A run of blank or frozen frames must not use up the warm-up.
-            if waiting.iter().next_back() != Some(x.row(0)) {
-                waiting.extend(x.slice(0..1));
-            }
-            x = x.slice(1..x.rows());
-            if self.state.waiting.rows() >= self.warm_up() {
-                *self = self.fitted_to_waiting()?;
-            }
-        }
-        self.absorb(x)
+    }
+
+    /// A learner finds the bad values in what reaches it unchanged, though not before learning.
+    fn check_unless_direct(&self, x: Samples<'_>) -> Result<()> {
+        if self.is_direct() { Ok(()) } else { x.check(self.training_width()) }
     }
 
     /// Whether [`learn`](Self::learn) can answer each sample as it arrives.
     pub fn answers_at_once(&self) -> bool {
         matches!(self.fitted, Some(Fitted::Online(_)))
-    }
-
-    /// As [`partial_fit`](Self::partial_fit), returning each sample's output as it was emitted.
-    pub fn learn(&mut self, x: Samples<'_>) -> Result<Matrix> {
-        x.check(self.training_width())?;
-        if self.fitted.is_none() && self.method.is_online() {
-            let remedy = if self.switches.whiten { ", or set `whiten=false`" } else { "" };
-            return Err(Error::Data(format!(
-                "`{}` must see typical samples before it can answer each one; fit it to some first{remedy}",
-                self.method.name
-            )));
-        }
-        let outputs = self.learner()?.shape().outputs;
-        let mut y = Matrix::zeros(x.rows(), outputs);
-        let rows = self.block_rows();
-        for (x, y) in x.blocks(rows).zip(y.values_mut().chunks_mut(rows * outputs)) {
-            // A glitch is answered like any other row, but nothing is learned from it.
-            let is_glitch = |model: &Self, row| {
-                model.state.screen.as_ref().is_some_and(|screen| screen.is_outlier(row))
-            };
-            let size = if x.iter().any(|row| is_glitch(self, row)) { 1 } else { rows };
-            for (x, y) in x.blocks(size).zip(y.chunks_mut(size * outputs)) {
-                let (glitch, prepared) = (is_glitch(self, x.row(0)), self.state.input.admit(x)?);
-                if glitch {
-                    self.learner()?.transform_into(prepared.samples(), y)?;
-                } else {
-                    let report = self.learner()?.learn_into(prepared.samples(), y)?;
-                    self.count(x.rows(), report);
-                }
-            }
-        }
-        Ok(self.padded_outputs(y))
     }
 
     /// Whole blocks of the networks' kernel, and enough of them to hide the cost of a call.
@@ -304,21 +216,14 @@ impl Model {
         (record.change, record.converged) = (None, None);
     }
 
+    /// Learns from samples that have been screened, and checked unless they go direct.
     fn absorb(&mut self, x: Samples<'_>) -> Result<()> {
-        let whole = self.pca_mut().is_some();
-        for x in x.blocks(if whole { x.rows().max(1) } else { self.block_rows() }) {
-            let kept = screened(x, self.state.screen.as_ref());
-            let prepared = self.state.input.admit(kept.samples())?;
-            let report = self.learner()?.absorb(prepared.samples())?;
-            self.count(kept.samples().rows(), report);
+        for x in x.blocks(if self.is_direct() { x.rows().max(1) } else { self.block_rows() }) {
+            let prepared = self.state.input.admit(x)?;
+            let report = self.learner()?.absorb_until_error(prepared.samples())?;
+            self.count(x.rows(), report);
         }
         Ok(())
-    }
-
-    fn fitted_to_waiting(&self) -> Result<Self> {
-        let mut model = self.untrained()?;
-        model.fit(&self.state.waiting.samples())?;
-        Ok(model)
     }
 
     /// Adds the samples behind `other`, a `pca` model of the same shape fitted to another shard.

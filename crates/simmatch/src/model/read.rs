@@ -7,6 +7,7 @@ use simmatch_core::{Encoder, Error, Fitted, Matrix, Result, Samples, Weights, li
 use super::input::Input;
 use super::{Model, Record};
 use crate::cluster::{names_clusterer, winner};
+use crate::outliers::Screen;
 use crate::{Clusterer, Pca};
 
 impl Model {
@@ -18,7 +19,9 @@ impl Model {
                 Err(Error::Data("the model has seen no samples; fit it first".into()))
             }
             None => {
-                let preview = self.preview.get_or_init(|| self.fitted_to_waiting().map(Box::new));
+                let preview = self
+                    .preview
+                    .get_or_init(|| self.fitted_to(self.state.waiting.samples()).map(Box::new));
                 preview.as_ref().map_err(Error::clone)?.ready()
             }
         }
@@ -45,6 +48,11 @@ impl Model {
             Some(Fitted::Online(learner)) => learner.health(),
             _ => Ok(()),
         }
+    }
+
+    /// What keeps glitches from being learned, if the method has that.
+    pub(crate) fn screen(&self) -> Option<&Screen> {
+        self.ready().ok()?.0.state.screen.as_ref()
     }
 
     /// Adds silent outputs where the data had too few directions for all k.
@@ -133,7 +141,7 @@ impl Model {
     pub fn components(&self) -> Result<Matrix> {
         let (model, encoder) = self.ready()?;
         let input @ Input::Whitened { .. } = &model.state.input else {
-            return Ok(encoder.components());
+            return Ok(self.padded_rows(encoder.components()));
         };
         Ok(self.filters().unwrap_or_else(|| {
             let mut patterns = input.pull_patterns(encoder.components());

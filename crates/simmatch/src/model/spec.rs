@@ -48,12 +48,16 @@ pub(super) struct Switches {
     /// Directions kept by whitening, in each view.
     pub dimensions: Option<usize>,
     pub shuffle: bool,
+    /// Keep glitches from being learned.
+    pub screen: bool,
+    pub warm_start: bool,
 }
 
 impl Switches {
     fn of(method: &Method) -> Self {
-        let Preparation { centre, whiten, shuffle, .. } = method.preparation;
-        Self { centre, whiten, dimensions: None, shuffle: shuffle && method.is_online() }
+        let Preparation { centre, whiten, calibrate, warm_start, shuffle, .. } = method.preparation;
+        let (shuffle, screen) = (shuffle && method.is_online(), whiten || calibrate);
+        Self { centre, whiten, dimensions: None, shuffle, screen, warm_start }
     }
 
     /// A step can be switched off, but not added to a method that was not made for it.
@@ -77,7 +81,11 @@ impl Switches {
             .partition(|(key, _)| method.defaults.contains_key(key));
         let mut switches = apply_settings(defaults, &switches)?;
         // Forgetting is about time, so it needs the rows in their order.
-        switches.shuffle &= own.get("forget").is_none_or(serde_json::Value::is_null);
+        let remembers = own.get("forget").is_none_or(serde_json::Value::is_null);
+        switches.shuffle &= remembers;
+        // Without its usual preprocessing, a method is the bare network.
+        switches.screen &= switches.whiten || method.preparation.calibrate;
+        switches.warm_start &= remembers && switches.centre && switches.whiten == defaults.whiten;
         ensure(switches.dimensions != Some(0), "dimensions", 0, "at least 1")?;
         let passes = spec.passes.unwrap_or(1);
         ensure((1..=1_000_000).contains(&passes), "passes", passes, "from 1 to 1000000")?;

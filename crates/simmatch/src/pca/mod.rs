@@ -6,6 +6,7 @@
 
 mod block;
 mod moments;
+mod padded;
 mod refine;
 mod sketch;
 
@@ -23,7 +24,7 @@ pub use self::refine::{Probe, Refinement};
 /// The widest samples whose scatter matrix may be formed: 2 GiB.
 const WIDEST_COVARIANCE: usize = 1 << 14;
 /// Values that one block may hold, unless that is fewer than twice the rows of the sketch.
-const BLOCK_VALUES: usize = 1 << 22;
+const BLOCK_VALUES: usize = 1 << 23;
 
 /// How the second moments are kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,12 +82,8 @@ pub struct Principal {
 impl Principal {
     /// The components, each multiplied by its variance to the given power. Empty ones become zero.
     pub fn scaled_components(&self, power: f64) -> Matrix {
-        let mut scaled = self.components.clone();
-        for (row, variance) in scaled.iter_mut().zip(&self.variances) {
-            let factor = if *variance > 0.0 { variance.powf(power) } else { 0.0 };
-            row.iter_mut().for_each(|entry| *entry *= factor);
-        }
-        scaled
+        let factor = |variance: f64| if variance > 0.0 { variance.powf(power) } else { 0.0 };
+        self.components.clone().scaled_rows(|row| factor(self.variances[row]))
     }
 }
 
@@ -145,20 +142,19 @@ impl Pca {
     }
 
     /// The moments of every sample, the pending ones included.
-    fn flushed(&self) -> Moments {
+    fn flushed(&self) -> Result<Moments> {
         let mut moments = self.moments.clone();
-        moments.add(self.pending.samples(), &self.settings);
-        moments
+        moments.add(self.pending.samples(), &self.settings).map(|()| moments)
     }
 
-    fn replace(&mut self, moments: Moments) {
-        self.pending.resize(0);
-        (self.moments, self.principal) = (moments, OnceLock::new());
+    /// Ends the block that is filling.
+    fn flush(&mut self) -> Result<()> {
+        self.moments.add(self.pending.samples(), &self.settings).map(|()| self.pending.resize(0))
     }
 
     /// The components and variances of all samples so far.
     pub fn principal(&self) -> Result<&Principal> {
-        let solved = self.principal.get_or_init(|| self.flushed().solve(self.shape()));
+        let solved = self.principal.get_or_init(|| self.flushed()?.solve(self.shape()));
         solved.as_ref().map_err(Error::clone)
     }
 
@@ -175,27 +171,22 @@ impl Pca {
                 "the models use different solvers; fit all shards with one `solver`".into(),
             ));
         }
-        self.replace(self.flushed().merged(other.flushed())?);
+        self.moments = self.flushed()?.merged(other.flushed()?)?;
+        self.pending.resize(0);
+        self.principal.take();
         Ok(())
     }
 
-    fn take(&mut self, mut x: Samples<'_>) {
+    /// Takes the samples up to the end of the block that is filling, at most.
+    fn take(&mut self, x: Samples<'_>) -> Result<()> {
         self.principal.take();
-        loop {
-            let missing = self.rows_to_next_block();
-            if x.rows() < missing {
-                return self.pending.extend(x);
-            }
-            let completing = x.slice(0..missing);
-            if self.pending.rows() == 0 {
-                self.moments.add(completing, &self.settings);
-            } else {
-                self.pending.extend(completing);
-                self.moments.add(self.pending.samples(), &self.settings);
-                self.pending.resize(0);
-            }
-            x = x.slice(missing..x.rows());
+        let completes = x.rows() == self.rows_to_next_block();
+        if completes && self.pending.rows() == 0 {
+            return self.moments.add(x, &self.settings);
         }
+        x.check(x.columns())?;
+        self.pending.extend(x);
+        if completes { self.flush() } else { Ok(()) }
     }
 
     fn filters_of(&self, principal: &Principal) -> Matrix {
@@ -295,15 +286,24 @@ impl Learner for Pca {
                 let principal = self.moments.solve(self.shape())?;
                 linalg::project(part, &principal.mean, &self.filters_of(&principal), y)?;
             }
-            self.take(part);
+            self.take(part)?;
             done = end;
         }
         Ok(Report::default())
     }
 
     fn absorb(&mut self, x: Samples<'_>) -> Result<Report> {
-        x.check(self.shape().inputs)?;
-        self.take(x);
+        x.check(self.shape().inputs).and_then(|()| self.absorb_until_error(x))
+    }
+
+    fn absorb_until_error(&mut self, x: Samples<'_>) -> Result<Report> {
+        Error::check_size("values in each sample", self.shape().inputs, x.columns())?;
+        let mut done = 0;
+        while done < x.rows() {
+            let end = x.rows().min(done + self.rows_to_next_block());
+            self.take(x.slice(done..end)).map_err(|error| error.offset_rows(done))?;
+            done = end;
+        }
         Ok(Report::default())
     }
 }

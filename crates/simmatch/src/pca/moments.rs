@@ -1,9 +1,10 @@
-//! The running mean and scatter Σ (x − μ)(x − μ)ᵀ, by the pairwise update of Chan, Golub and
-//! LeVeque (1979): sets of weights a and b join with the extra row √(ab/(a + b)) (μ₁ − μ₂).
+//! The running mean and scatter Σ (x − μ)(x − μ)ᵀ. Two sets of weights a and b merge with the extra
+//! row √(ab/(a + b)) (μ₁ − μ₂) (Chan, Golub and LeVeque 1979).
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{Matrix, Result, Samples, Shape, linalg};
 
+use super::block::Block;
 use super::{Pca, PcaSettings, Principal, sketch};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,15 +28,6 @@ pub(super) struct Moments {
     pub scatter: Scatter,
     /// The share of the last block's energy that the sketch foresaw.
     familiar: f64,
-}
-
-/// A block about its own mean, with the row that joins it to the past.
-pub(super) struct Centred<'a> {
-    pub x: Samples<'a>,
-    pub mean: &'a [f64],
-    /// The square root of each row's weight; empty if all are 1.
-    pub roots: &'a [f64],
-    pub bridge: &'a [f64],
 }
 
 impl Moments {
@@ -72,57 +64,35 @@ impl Moments {
         bridge
     }
 
-    fn fade(&mut self, factor: f64) {
-        self.weight *= factor;
-        self.squared_weight *= factor * factor;
-        self.energies.iter_mut().for_each(|energy| *energy *= factor);
-        let (matrix, factor) = match &mut self.scatter {
-            Scatter::Exact(scatter) => (scatter, factor),
-            Scatter::Sketch(rows) => (rows, factor.sqrt()),
-        };
-        *matrix = std::mem::take(matrix).scaled(factor);
-    }
-
-    pub fn add(&mut self, x: Samples<'_>, settings: &PcaSettings) {
+    /// Adds a block. If it holds a refused value, nothing changes.
+    pub fn add(&mut self, x: Samples<'_>, settings: &PcaSettings) -> Result<()> {
         if x.rows() == 0 {
-            return;
+            return Ok(());
         }
-        let (mut weight, mut squared_weight) = (x.rows() as f64, x.rows() as f64);
-        let (mut mean, mut roots) = (linalg::mean(x), Vec::new());
-        if let Some(forget) = settings.forget {
-            let kept = 1.0 - 1.0 / forget;
-            self.fade(kept.powi(x.rows() as i32));
-            let weights: Vec<f64> = (0..x.rows() as i32).rev().map(|age| kept.powi(age)).collect();
-            (weight, squared_weight) = (weights.iter().sum(), linalg::dot(&weights, &weights));
-            let shares: Vec<f64> = weights.iter().map(|own| own / weight).collect();
-            let departures = linalg::centred(x, &mean);
-            linalg::combine(&mut mean, &shares, departures.values());
-            roots = weights.into_iter().map(f64::sqrt).collect();
-        }
-        let bridge = self.join_means(weight, squared_weight, &mean);
-        self.count += x.rows() as u64;
-        let energies = match &mut self.scatter {
-            Scatter::Sketch(rows) => sketch::update(
-                rows,
-                &mut self.familiar,
-                &Centred { x, mean: &mean, roots: &roots, bridge: &bridge },
-                settings,
-            ),
+        let kept = settings.forget.map_or(1.0, |forget| 1.0 - 1.0 / forget);
+        let origin = if self.count == 0 { x.row(0) } else { &self.mean };
+        let block = Block::new(x, origin, (self.weight, self.squared_weight), kept);
+        let faded = kept.powi(x.rows() as i32);
+        let sums = match &mut self.scatter {
+            Scatter::Sketch(rows) => {
+                sketch::update(rows, faded, &mut self.familiar, &block, settings)?
+            }
             Scatter::Exact(scatter) => {
-                let mut rows = linalg::centred(x, &mean);
-                for (row, root) in rows.iter_mut().zip(&roots) {
-                    row.iter_mut().for_each(|value| *value *= root);
-                }
+                let mut rows = Matrix::zeros(x.rows(), x.columns());
+                let sums = block.write::<f64, false>(rows.view_mut(), 1.0)?;
                 let mut added = linalg::gram(rows.samples());
-                added
-                    .iter_mut()
-                    .zip(&bridge)
-                    .for_each(|(row, gap)| linalg::add_scaled(row, *gap, &bridge));
-                linalg::add_scaled(scatter.values_mut(), 1.0, added.values());
-                (0..added.rows()).map(|at| added[(at, at)]).collect()
+                linalg::add_scaled(added.values_mut(), faded, scatter.values());
+                *scatter = added;
+                sums
             }
         };
-        linalg::add_scaled(&mut self.energies, 1.0, &energies);
+        let (mut mean, mut energies) = (sums.shift, sums.of_columns);
+        linalg::add_scaled(&mut mean, 1.0, origin);
+        linalg::add_scaled(&mut energies, faded, &self.energies);
+        (self.weight, self.squared_weight) = block.weights;
+        (self.mean, self.energies) = (mean, energies);
+        self.count += x.rows() as u64;
+        Ok(())
     }
 
     /// The moments of both sets of samples, which must keep the same kind of scatter.

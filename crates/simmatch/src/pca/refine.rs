@@ -4,11 +4,14 @@
 //! sketch that they support is S = (Z Qᵀ)^(−1/2) Z, and its top rows are the next ones to multiply.
 //! Keeping Q makes small eigengaps cost the square root of the passes that plain iteration needs.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
+use simmatch_core::faer::MatRef;
 use simmatch_core::{Encoder, Error, Matrix, Result, Samples, linalg, random};
 
-use super::block::{Precision, Stack};
-use super::moments::{Centred, Moments, Scatter};
+use super::moments::Scatter;
+use super::padded::{Padded, Precision};
 use super::{Pca, sketch};
 
 /// Rows multiplied in the later passes beyond the k wanted ones.
@@ -26,9 +29,15 @@ pub struct Probe {
     mean: Vec<f64>,
     /// The typical size of a centred value, if products may run in single precision.
     single_unit: Option<f64>,
+    #[serde(skip)]
+    narrowed: OnceLock<Padded<f32>>,
 }
 
 impl Probe {
+    fn new(basis: Matrix, mean: Vec<f64>, single_unit: Option<f64>) -> Self {
+        Self { basis, mean, single_unit, narrowed: OnceLock::new() }
+    }
+
     /// An empty sum for [`add`](Self::add).
     pub fn zeros(&self) -> Matrix {
         Matrix::zeros(self.basis.rows(), self.basis.columns())
@@ -39,10 +48,13 @@ impl Probe {
         Error::check_size("values in each sample", self.mean.len(), x.columns())?;
         Error::check_size("values in the sum", self.basis.values().len(), sum.values().len())?;
         for x in x.blocks(self.block_rows()) {
-            let centred = Centred { x, mean: &self.mean, roots: &[], bridge: &[] };
             match self.single_unit {
-                Some(unit) => self.add_block::<f32>(&centred, unit, sum),
-                None => self.add_block::<f64>(&centred, 1.0, sum),
+                Some(unit) => {
+                    let basis =
+                        self.narrowed.get_or_init(|| Padded::narrowed(self.basis.samples()));
+                    self.add_block(x, basis.view(), unit, sum);
+                }
+                None => self.add_block(x, self.basis.view(), 1.0, sum),
             }
         }
         Ok(())
@@ -50,18 +62,25 @@ impl Probe {
 
     /// The number of samples that [`add`](Self::add) works on at a time.
     pub fn block_rows(&self) -> usize {
-        (super::BLOCK_VALUES / self.mean.len()).clamp(16, 512).max(2 * self.basis.rows())
+        (super::BLOCK_VALUES / self.mean.len()).clamp(16, 512).max(3 * self.basis.rows())
     }
 
-    fn add_block<T: Precision>(&self, centred: &Centred<'_>, unit: f64, sum: &mut Matrix) {
-        let stack = Stack::<T>::new(centred.x.slice(0..0), centred, unit);
-        stack.add_weighted(&stack.project(&self.basis), unit, sum);
+    fn add_block<T: Precision>(
+        &self,
+        x: Samples<'_>,
+        basis: MatRef<'_, T>,
+        unit: f64,
+        sum: &mut Matrix,
+    ) {
+        let mut rows = Padded::<T>::zeros(x.rows(), x.columns());
+        rows.store(x, &self.mean, unit);
+        let outputs = Padded::product(basis, rows.view().transpose());
+        Padded::product(outputs.view(), rows.view()).add_to(sum, unit * unit);
     }
 }
 
 /// Improves a sketched [`Pca`], one pass at a time, until its estimated error is within tolerance.
 pub struct Refinement {
-    moments: Moments,
     probe: Option<Probe>,
     /// Q, and the rows S that it supports.
     basis: Matrix,
@@ -73,14 +92,15 @@ pub struct Refinement {
 
 impl Refinement {
     /// Starts from what `pca` has learned in one pass. There is nothing to do if that was exact.
-    pub fn new(pca: &Pca) -> Result<Self> {
+    pub fn new(pca: &mut Pca) -> Result<Self> {
         // A few samples run out of directions, and single precision cannot tell when.
         let plenty = pca.samples() > 8 * Pca::tracked(pca.shape()) as u64;
+        pca.flush()?;
         Self::start(pca, plenty && sketch::allows_single(&pca.settings))
     }
 
     fn start(pca: &Pca, allow_single: bool) -> Result<Self> {
-        let (moments, shape) = (pca.flushed(), pca.shape());
+        let (moments, shape) = (&pca.moments, pca.shape());
         let none = Matrix::zeros(0, shape.inputs);
         let (mut probe, mut error) = (None, Some(0.0));
         if let Scatter::Sketch(rows) = &moments.scatter
@@ -99,16 +119,9 @@ impl Refinement {
             let basis = linalg::orthonormal_rows(&basis);
 
             let single_unit = (well_conditioned && allow_single).then_some(unit);
-            (probe, error) = (Some(Probe { basis, mean: moments.mean.clone(), single_unit }), None);
+            (probe, error) = (Some(Probe::new(basis, moments.mean.clone(), single_unit)), None);
         }
-        Ok(Self {
-            moments,
-            probe,
-            basis: none.clone(),
-            rows: none,
-            overlaps: Matrix::default(),
-            error,
-        })
+        Ok(Self { probe, basis: none.clone(), rows: none, overlaps: Matrix::default(), error })
     }
 
     /// The next pass to make, or `None` once the components have converged.
@@ -122,19 +135,16 @@ impl Refinement {
     }
 
     /// Takes the `sum` of the present probe over all samples, and gives `pca` the better sketch.
-    pub fn advance(&mut self, sum: &Matrix, pca: &mut Pca) -> Result<()> {
-        let Some(mut probe) = self.probe.take() else { return Ok(()) };
+    pub fn advance(&mut self, sum: Matrix, pca: &mut Pca) -> Result<()> {
+        let Some(probe) = self.probe.take() else { return Ok(()) };
         Error::check_size("rows in the sum", probe.basis.rows(), sum.rows())?;
         Error::check_size("columns in the sum", probe.basis.columns(), sum.columns())?;
         if !sum.values().iter().all(|value| value.is_finite()) {
             return Err(Error::Data("the samples changed between passes".into()));
         }
         let single = probe.single_unit.is_some();
-        let trusted = self.extend(
-            &probe.basis,
-            sum.clone(),
-            if single { SINGLE_PIVOT } else { DOUBLE_PIVOT },
-        )?;
+        let trusted =
+            self.extend(&probe.basis, sum, if single { SINGLE_PIVOT } else { DOUBLE_PIVOT })?;
         if single && !trusted {
             *self = Self::start(pca, false)?;
             return Ok(());
@@ -149,8 +159,7 @@ impl Refinement {
         let strongest = linalg::multiply(mixes.view(), self.rows.view());
         let mut corrections =
             strongest.samples().slice(0..tracked.min(outputs + SPARE)).to_matrix();
-        self.moments.scatter = Scatter::Sketch(strongest);
-        pca.replace(self.moments.clone());
+        (pca.moments.scatter, pca.principal) = (Scatter::Sketch(strongest), OnceLock::new());
 
         linalg::normalise_rows(&mut corrections);
         self.remove_basis(&mut corrections);
@@ -160,13 +169,13 @@ impl Refinement {
         if error <= pca.settings.tolerance {
             return Ok(());
         }
-        probe.basis = self.orthonormalised(&corrections, &overlaps)?;
+        let basis = self.orthonormalised(&corrections, &overlaps)?;
         if self.basis.rows() > 3 * tracked {
             self.shrink(tracked + corrections.rows())?;
         }
-        match probe.basis.rows() {
+        match basis.rows() {
             0 => self.error = Some(0.0),
-            _ => self.probe = Some(probe),
+            _ => self.probe = Some(Probe::new(basis, probe.mean, probe.single_unit)),
         }
         Ok(())
     }
