@@ -3,7 +3,7 @@
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use simmatch::{Learner, Network, Nonnegative, Rule, Shape, random};
-use simmatch_example::Elastic;
+use simmatch_example::Bounded;
 
 fn time<R: Rule>(criterion: &mut Criterion, rule: R) {
     for (inputs, outputs) in [(64, 128), (784, 16)] {
@@ -17,7 +17,7 @@ fn time<R: Rule>(criterion: &mut Criterion, rule: R) {
 
 fn overhead(criterion: &mut Criterion) {
     time(criterion, Nonnegative {});
-    time(criterion, Elastic { l1: 0.0, l2: 0.0 });
+    time(criterion, Bounded { l1: 0.0, ceiling: 1e9 });
 }
 
 criterion_group!(benches, overhead);

@@ -91,3 +91,14 @@ def test_every_method_is_reachable(method):
     model = simmatch.Network(method, 2, random_state=0).fit(X, **view, **background)
     assert model.transform(X, **view).shape == (3000, 2)
     assert model.health(X, **view)["captured_share"] > 0
+
+
+def test_a_changed_parameter_is_never_ignored():
+    X = np.random.default_rng(0).standard_normal((50, 6))
+    network = simmatch.SimilarityMatching(2, random_state=0).partial_fit(X)
+    network.set_params(n_components=2).partial_fit(X)
+    network.set_params(n_components=3)
+    for learn in [network.partial_fit, network.partial_fit_transform]:
+        with pytest.raises(ValueError, match="n_components changed"):
+            learn(X[:1])
+    assert network.fit(X).partial_fit(X[:1]).components_.shape == (3, 6)

@@ -53,3 +53,17 @@ fn running_out_of_iterations_is_reported() {
     let fit = settings.fit(noise(500, 4, 0).samples(), 4, 0).unwrap();
     assert_eq!((fit.iterations, fit.converged), (2, false));
 }
+
+#[test]
+fn no_pair_of_sources_stays_mixed() {
+    for seed in 0..8 {
+        let rng = &mut simmatch_core::random::stream(seed, "sources", 0);
+        let sources = Matrix::from_fn(30_000, 10, |_, _| {
+            rand::RngExt::random_range(rng, -1.0..1.0_f64).max(0.0)
+        });
+        let x = multiply(sources.view(), noise(10, 10, seed).view());
+        let y =
+            FastIca::default().fit(x.samples(), 10, seed).unwrap().transform(x.samples()).unwrap();
+        assert!(sinr(y.samples(), sources.samples()).unwrap() > 32.0, "seed {seed}");
+    }
+}

@@ -117,7 +117,7 @@ impl Dynamics {
     ///
     /// [`Scheme::Exact`] counts as asynchronous here, since a general penalty has no closed form.
     #[inline(always)]
-    pub fn settle<F: Fn(f64, f64) -> f64>(
+    pub fn settle<F: Fn(f64, f64) -> f64 + Clone>(
         &self,
         energy: Energy<'_, F>,
         y: &mut [f64],

@@ -14,7 +14,7 @@ use crate::{Report, Samples};
 const WORTHWHILE: f64 = 0.45;
 
 #[inline]
-pub(super) fn settle<F: Fn(f64, f64) -> f64>(
+pub(super) fn settle<F: Fn(f64, f64) -> f64 + Clone>(
     dynamics: &Dynamics,
     energy: &Energy<'_, F>,
     y: &mut [f64],
@@ -59,13 +59,15 @@ struct Sweeps<'a, F> {
     workspace: &'a mut Workspace,
 }
 
-impl<F: Fn(f64, f64) -> f64> WithSimd for Sweeps<'_, F> {
+impl<F: Fn(f64, f64) -> f64 + Clone> WithSimd for Sweeps<'_, F> {
     type Output = Report;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Report {
         let Self { dynamics, energy, workspace } = self;
         let Energy { lateral, drive, strengths, activation } = energy;
+        // No store can change a local copy, so what it holds stays in registers and loops vectorise.
+        let activation = activation.clone();
         let (size, stride, unscale) = (lateral.size, lateral.stride(), 1.0 / lateral.scale);
         let (sums, inverse_leaks) = (&lateral.sums[..], &lateral.inverse_leaks[..size]);
         let (field, thresholds) =

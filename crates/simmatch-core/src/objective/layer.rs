@@ -57,9 +57,24 @@ impl Scratch {
         let size = power.sqrt();
         scale_into(scaled, power, strengths);
         scale_into(rescaled, 1.0 / size, drive);
-        let activation = |input, threshold| objective.activation(input, threshold);
-        let energy = Energy { lateral, drive: rescaled, strengths: scaled, activation };
-        let report = dynamics.settle(energy, y, workspace)?;
+        // Plain settings travel inside the closure; copying any that own memory would allocate.
+        let report = if std::mem::needs_drop::<O>() {
+            let activation = |input, threshold| objective.activation(input, threshold);
+            dynamics.settle(
+                Energy { lateral, drive: rescaled, strengths: scaled, activation },
+                y,
+                workspace,
+            )?
+        } else {
+            let copy = objective.clone();
+            let activation = move |input, threshold| copy.activation(input, threshold);
+            dynamics.settle(
+                Energy { lateral, drive: rescaled, strengths: scaled, activation },
+                y,
+                workspace,
+            )?
+        };
+
         y.iter_mut().for_each(|y| *y *= size);
         Ok(report)
     }

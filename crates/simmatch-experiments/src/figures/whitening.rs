@@ -15,7 +15,7 @@ use crate::study;
 const WEAK: f64 = 0.1;
 const BISECTIONS: usize = 8;
 /// The size of the random push away from the optimum.
-const PUSH: f64 = 0.01;
+const PUSH: f64 = 1e-3;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,7 +32,8 @@ struct Boundary {
 fn converges(boundary: &Boundary, ratio: f64, tau: f64, seed: u64) -> Result<bool> {
     let spectrum = [ratio, 1.0, WEAK];
     let x = Matrix::from_fn(300, 3, |row, column| {
-        f64::from(row % 3 == column) * (3.0 * spectrum[column]).sqrt()
+        let sign = if row % 6 < 3 { 1.0 } else { -1.0 };
+        sign * f64::from(row % 3 == column) * (3.0 * spectrum[column]).sqrt()
     });
     let options = Options {
         schedule: Schedule::constant(boundary.rate * (2.0 * tau).min(1.0)),

@@ -5,7 +5,7 @@ mod source;
 
 use serde::Deserialize;
 use simmatch::metrics::Strain;
-use simmatch::{Error, Matrix, Model, Result, Samples, ensure};
+use simmatch::{Error, Matrix, Model, Result, Samples, ensure, linalg};
 use toml::{Table, Value};
 
 pub use self::metric::describe_metric;
@@ -156,7 +156,9 @@ impl Runner {
         let refitted = |model: &&Model| !model.method().is_online() || model.pca().is_some();
         let strain = |model: &Model| {
             let x = problem.inputs_in(0..end);
-            simmatch::metrics::strain(x.samples(), model.transform(x.samples())?.samples())
+            let (y, centred) =
+                (model.transform(x.samples())?, linalg::centred(x.samples(), &model.mean()?));
+            simmatch::metrics::strain(centred.samples(), y.samples())
         };
         self.model.as_ref().ok().filter(refitted).map(strain).transpose()
     }

@@ -197,3 +197,60 @@ fn distances_in_a_plane_are_matched_by_two_neurons() {
     run("similarity --quick --set {} --out {}", &[Path::new(&setting), folder.path()]).unwrap();
     assert!(median(&folder.path().join("similarity"), "sm,cka,2") > 0.999);
 }
+
+const SMALL: &str = r#"
+k = 2
+samples = 1000
+repeats = 3
+metrics = ["strain", "subspace"]
+offline = true
+data = { source = "gaussian", inputs = 6, top = [300, 2], tail = [0.5, 0.1] }
+methods = { sm = {}, pca = {}, batch-pca = {} }
+"#;
+
+/// Runs [`SMALL`] with more lines and options. Its results are in the folder `small`.
+fn small(lines: &str, options: &str) -> Result<tempfile::TempDir> {
+    let out = tempdir().unwrap();
+    let file = out.path().join("small.toml");
+    fs::write(&file, format!("{SMALL}{lines}")).unwrap();
+    run(&format!("run {{}} --out {{}}{options}"), &[&file, out.path()]).map(|()| out)
+}
+
+#[test]
+fn exact_methods_have_the_offline_strain() {
+    let folder = small("", "").unwrap();
+    let strain = |name: &str| median(&folder.path().join("small"), &format!("{name},strain,1000"));
+    assert!(["pca", "batch-pca"].iter().all(|name| (strain(name) - strain("offline")).abs() < 3.0));
+}
+
+#[test]
+fn lost_stability_is_recorded_with_its_remedy() {
+    let options = " --set k=5 --set methods.sm.dynamics=synchronous --set methods.sm.step=1";
+    let manifest =
+        fs::read_to_string(small("", options).unwrap().path().join("small/manifest.json"));
+    assert!(manifest.unwrap().contains("smaller `step`"));
+}
+
+#[test]
+fn mistakes_in_presentation_are_refused() {
+    for (lines, options, named) in [
+        ("panel = [{ metric = 'subspce' }]", "", "subspce"),
+        ("panel = [{ metric = 'strain', y.log = true }]", "", "decibels"),
+        ("labels = { pac = 'PCA' }", "", "pac"),
+        ("", " --set methods.offline.method=sm", "reference"),
+        ("sweep = { key = 'k', values = [1, 2] }", " --set k=3", "sweep.values"),
+    ] {
+        assert!(small(lines, options).unwrap_err().to_string().contains(named), "{named}");
+    }
+}
+
+#[test]
+fn the_closed_form_follows_the_settings() {
+    let out = tempdir().unwrap();
+    let changes =
+        "--set repeats=1 --set methods.fixed.threshold=2.5 --set methods.output.threshold=0.5";
+    run(&format!("adaptive-rank {changes} --out {{}}"), &[out.path()]).unwrap();
+    for name in ["fixed", "output"] {
+        assert!(median(&out.path().join("adaptive-rank"), &format!("{name},error")) < 0.15);
+    }
+}

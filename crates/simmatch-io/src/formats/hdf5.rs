@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use hdf5_pure::{DType, Dataset, File};
+use hdf5_pure::{DType, Dataset, Datatype, DatatypeByteOrder, File};
 
 use super::hdf5_layout::Modernised;
 use crate::Variable;
@@ -27,6 +27,14 @@ pub(super) struct Hdf5 {
     from_matlab: bool,
 }
 
+/// The type of a float16 dataset, which the library leaves to us to convert.
+fn half_precision(dataset: &Dataset) -> Option<Element> {
+    let Datatype::FloatingPoint(float) = dataset.datatype().ok()? else { return None };
+    let big_endian = float.byte_order() == DatatypeByteOrder::BigEndian;
+    Element::new(Family::Float, 2, big_endian)
+        .filter(|_| float.size().get() == 2 && float.layout().mantissa_size() == 10)
+}
+
 fn kind(dataset: &Dataset) -> Attempt<Result<String, String>> {
     let attributes = dataset.attrs().unwrap_or_default();
     let class = attributes.get("MATLAB_class").and_then(|class| class.as_str());
@@ -45,8 +53,9 @@ fn kind(dataset: &Dataset) -> Attempt<Result<String, String>> {
         DType::String | DType::VariableLengthString => Err("text, not numeric".into()),
         DType::Enum(names) if names == ["FALSE", "TRUE"] => Ok("bool".into()),
         DType::Enum(_) | DType::Array(..) | DType::ObjectReference => Err("not numeric".into()),
+        _ if half_precision(dataset).is_some() => Ok("float16".into()),
         DType::Other(_) if dataset.read_f64_rows(0, 0).is_err() => {
-            Err("of a type that cannot be read, such as float16; save it as float32".into())
+            Err("of a type that cannot be read; save it as float32".into())
         }
         plain => Ok(plain.to_string()),
     })
@@ -140,10 +149,12 @@ impl Container for Hdf5 {
         let (dataset, count) = (self.file.dataset(path)?, byte_length(&shape, 1)?);
         check_packed(count, self.length)?;
         // Types that single precision holds exactly take half the temporary space.
-        let single = matches!(
-            dataset.dtype()?,
-            DType::F32 | DType::I8 | DType::I16 | DType::U8 | DType::U16
-        );
+        let half = half_precision(&dataset);
+        let single = half.is_some()
+            || matches!(
+                dataset.dtype()?,
+                DType::F32 | DType::I8 | DType::I16 | DType::U8 | DType::U16
+            );
         let unreadable = |cause| {
             format!(
                 "`{path}` cannot be read ({cause}); if the file is whole, save it again with gzip or no compression, and without libver=\"latest\""
@@ -166,7 +177,11 @@ impl Container for Hdf5 {
         let mut spool = Spool::new();
         for start in (0..if count == 0 { 0 } else { rows }).step_by(step as usize) {
             let wanted = step.min(rows - start);
-            let values = dataset.read_f64_rows(start, wanted).map_err(unreadable)?;
+            let values = match half {
+                Some(half) => dataset.read_raw_rows(start, wanted).map(|bytes| half.values(&bytes)),
+                None => dataset.read_f64_rows(start, wanted),
+            };
+            let values = values.map_err(unreadable)?;
             if values.len() as u64 != wanted * width {
                 refuse!("`{path}` is damaged: it holds fewer values than its shape says");
             }

@@ -44,6 +44,9 @@ with h5py.File(HERE / "session.nwb", "w") as file:
     series.create_dataset("data", data=STACK.astype(np.int16), chunks=(2, 2, 2), compression="gzip")
     series["timestamps"] = np.arange(5.0)
 
+with h5py.File(HERE / "half.h5", "w") as file:
+    file.create_dataset("stack", data=STACK.astype(">f2"), compression="gzip")
+
 # The same file with the layout messages of HDF5 1.6, which the HDF5 library must agree with.
 old = bytearray((HERE / "session.nwb").read_bytes())
 at = old.index(bytes([8, 0, 32, 0, 0, 0, 0, 0, 3, 2, 4])) + 8

@@ -8,7 +8,7 @@ fn table() -> Matrix {
 
 #[test]
 fn every_format_gives_the_same_rows_in_any_order() {
-    for (name, wanted) in FILES.into_iter().chain([("frames", "")]) {
+    for (name, wanted) in FILES.into_iter().chain([("frames", ""), ("half.h5", "")]) {
         let dataset = simmatch_io::open(file(name), &variable(wanted)).unwrap();
         assert_eq!(dataset.load().unwrap(), table(), "{name} {wanted}");
         assert_eq!(dataset.gather(&[4, 0]).unwrap(), table().samples().select(&[4, 0]), "{name}");

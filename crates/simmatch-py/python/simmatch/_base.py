@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, ClassVar, TypeVar
 
@@ -56,6 +56,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     # Parameters that are settings of the method under these keys. None keeps the default.
     _keys: ClassVar[Mapping[str, str]] = {}
     _model: _native.Model
+    # The parameters that have been set since the model was made.
+    _stale: Sequence[str] = ()
 
     def __init__(
         self,
@@ -114,7 +116,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             self.__dict__.clear()
             self.__dict__.update(before)
             raise
-        self._model = model
+        self._model, self._stale = model, ()
         return self
 
     def _samples(self, X: ArrayLike) -> Any:
@@ -189,7 +191,18 @@ class Learner(Estimator):
         self.max_passes = max_passes
         self.forget = forget
 
+    def set_params(self: L, **params: Any) -> L:
+        """Change parameters. They apply from the next `fit`, so `partial_fit` then refuses."""
+        before = self.get_params()
+        super().set_params(**params)
+        changed = [name for name in params if name != "max_passes" and params[name] != before[name]]
+        if changed and "_model" in self.__dict__:
+            self._stale = changed
+        return self
+
     def _stream(self, X: ArrayLike, emit: bool, view: Any = None, background: Any = None) -> Any:
+        if self._stale:
+            raise ValueError(f"{', '.join(self._stale)} changed after learning; call fit, or clone")
         X, model = (
             (self._samples(X), self._model) if "_model" in self.__dict__ else self._start(X, view)
         )
@@ -204,6 +217,7 @@ class Learner(Estimator):
         if (
             type(X) is not np.ndarray
             or "_model" not in self.__dict__
+            or self._stale
             or not self._model.try_partial_fit(X)
         ):
             self._stream(X, emit=False)
@@ -211,7 +225,7 @@ class Learner(Estimator):
 
     def partial_fit_transform(self, X: ArrayLike) -> Floats:
         """Learn from more rows, and return each one's output as it was emitted on arrival."""
-        quick = type(X) is np.ndarray and "_model" in self.__dict__
+        quick = type(X) is np.ndarray and "_model" in self.__dict__ and not self._stale
         outputs = self._model.try_learn(X) if quick else None
         return self._stream(X, emit=True) if outputs is None else outputs
 

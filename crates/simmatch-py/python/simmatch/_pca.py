@@ -79,6 +79,7 @@ class StreamingPCA(Learner):
             raise ValueError("forgetting needs the rows in order; use partial_fit on each chunk")
         self.__dict__.pop("feature_names_in_", None)
         self._model = _dask.fit(self._untrained(spec, array.shape[1]), array)
+        self._stale = ()
         validate_data(self, array, reset=True, skip_check_array=True)
 
     def transform(self, X: ArrayLike) -> Any:

@@ -40,7 +40,7 @@ pub struct Record {
     /// For `pca`, the estimated error of the projector. For other online methods, how much the
     /// outputs' similarities changed over the second half of the last fit, relative to their size.
     pub change: Option<f64>,
-    /// Whether `change` is small enough. `None` if it was not measured.
+    /// Whether `change` is small enough, or a batch method met its tolerance. `None` if it was not measured.
     pub converged: Option<bool>,
     /// Sweeps of the neural dynamics, and samples that did not settle.
     pub dynamics: Report,

@@ -5,4 +5,5 @@ mod every_method;
 mod family;
 mod features;
 mod pca;
+mod recordings;
 mod support;

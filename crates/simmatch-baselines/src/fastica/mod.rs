@@ -5,6 +5,8 @@
 //! The averages are taken over short runs in single precision and added in double precision.
 //! Their error, about 1e-7, is far below the sampling error of any data set that fits in memory.
 
+mod saddles;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use simmatch_core::linalg::{self, dot, multiply};
@@ -12,6 +14,7 @@ use simmatch_core::{
     BatchMethod, Encoder, Matrix, Report, Result, Samples, Shape, Snapshot, interrupt, random,
 };
 
+use self::saddles::Dependence;
 use crate::single::{self, vectorised};
 use crate::{BatchPca, checks, chunks};
 
@@ -84,12 +87,7 @@ impl BatchMethod for FastIca {
             let white = whiten(x, &mean, &unmixing);
             let mut rotation =
                 random::orthonormal(rank, rank, &mut random::stream(seed, Self::NAME, 0));
-            let every = x.rows() / (REHEARSED * rank).max(8 * RUN);
-            if every >= 4 {
-                let brief = Self { max_iterations: 20, tolerance: 1e-2, ..self.clone() };
-                brief.iterate(&white, every, &mut rotation)?;
-            }
-            (iterations, converged) = self.iterate(&white, 1, &mut rotation)?;
+            (iterations, converged) = self.separate(&white, x.rows(), &mut rotation)?;
             let rotation = linalg::orthonormal_rows(&rotation);
             [unmixing, mixing] =
                 [unmixing, mixing].map(|rows| multiply(rotation.view(), rows.view()));
@@ -101,17 +99,36 @@ impl BatchMethod for FastIca {
 }
 
 impl FastIca {
-    /// Iterates on one run in `every`. Returns the steps taken, and whether they converged.
-    fn iterate(
+    /// Finds the rotation. Returns the last iteration's steps, and whether they converged.
+    fn separate(
         &self,
         white: &[Vec<f32>],
-        every: usize,
+        samples: usize,
         rotation: &mut Matrix,
     ) -> Result<(usize, bool)> {
-        let runs: Vec<&[f32]> = white.iter().step_by(every).map(Vec::as_slice).collect();
+        let all: Vec<&[f32]> = white.iter().map(Vec::as_slice).collect();
+        let every = samples / (REHEARSED * rotation.rows()).max(8 * RUN);
+        let some: Vec<&[f32]> = all.iter().step_by(every.max(1)).copied().collect();
+        if every >= 4 {
+            Self { max_iterations: 20, tolerance: 1e-2, ..self.clone() }
+                .iterate(&some, rotation)?;
+        }
+        let mut outcome = self.iterate(&all, rotation)?;
+        let mut dependence = Dependence::new(&some, rotation);
+        while let Some(mut turned) = dependence.turned(rotation).filter(|_| outcome.1) {
+            let (next, after) = (self.iterate(&all, &mut turned)?, Dependence::new(&some, &turned));
+            if !next.1 || after.total() > 0.95 * dependence.total() {
+                break;
+            }
+            (*rotation, outcome, dependence) = (turned, next, after);
+        }
+        Ok(outcome)
+    }
+
+    fn iterate(&self, runs: &[&[f32]], rotation: &mut Matrix) -> Result<(usize, bool)> {
         for iteration in 0..self.max_iterations {
             interrupt::check()?;
-            let Some(next) = decorrelate(&self.step(&runs, rotation))? else {
+            let Some(next) = decorrelate(&self.step(runs, rotation))? else {
                 return Ok((iteration, false));
             };
             let still = |(old, new)| 1.0 - dot(old, new).abs() <= self.tolerance;

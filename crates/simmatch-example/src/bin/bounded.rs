@@ -1,5 +1,5 @@
 //! The `simmatch` command, with the new objective.
 
 fn main() -> std::process::ExitCode {
-    simmatch_cli::main(simmatch::registry().with::<simmatch_example::Elastic>())
+    simmatch_cli::main(simmatch::registry().with::<simmatch_example::Bounded>())
 }
