@@ -202,12 +202,23 @@ impl Summary {
                 format!(
                     "{outliers} row(s) lie far outside the rest (counting from 0): {}.{}",
                     list(&self.outlier_rows),
-                    if self.outliers_learned { "" } else { " Such rows are not learned from, unless you set screen=false." }
+                    if self.outliers_learned {
+                        ""
+                    } else {
+                        " Such rows are not learned from, unless you set screen=false."
+                    }
                 ),
             ),
-                        (
+            (
                 !clusters && rank < k,
-                format!("The outputs span {rank} direction(s), fewer than k = {k}.{}", if self.method.contains("pca") { " If the data have more, put their columns in similar units." } else { "" }),
+                format!(
+                    "The outputs span {rank} direction(s), fewer than k = {k}.{}",
+                    if self.method.contains("pca") {
+                        " If the data have more, put their columns in similar units."
+                    } else {
+                        ""
+                    }
+                ),
             ),
             (
                 clusters && clusters_in_use < k,
@@ -215,7 +226,9 @@ impl Summary {
             ),
             (
                 recruits && self.dead_neurons.is_empty(),
-                format!("All {k} neurons were recruited, so k may have set their number. If you wanted the data to, raise k or `lambda`."),
+                format!(
+                    "All {k} neurons were recruited, so k may have set their number. If you wanted the data to, raise k or `lambda`."
+                ),
             ),
             (
                 !recruits && !self.dead_neurons.is_empty(),
@@ -223,13 +236,12 @@ impl Summary {
             ),
             (
                 self.method == "manifold" && 10 * self.silent_samples > self.samples,
-                format!("{} row(s) excite no neuron; lower `alpha`, or reduce the noise first.", self.silent_samples),
+                format!(
+                    "{} row(s) excite no neuron; lower `alpha`, or reduce the noise first.",
+                    self.silent_samples
+                ),
             ),
             (
-                self.method == "cca" && self.features >= self.samples,
-                "With no more samples than features, any two views correlate perfectly; lower `dimensions`.".to_owned(),
-            ),
-(
                 eigengap.is_some_and(|gap| gap < TIE),
                 format!(
                     "Variances {k} and {} are tied, so the data do not determine the last component; another k avoids that.",
@@ -238,7 +250,8 @@ impl Summary {
             ),
             (
                 self.converged == Some(false),
-                "Learning had not come to rest; more passes or iterations would change the result.".to_owned(),
+                "Learning had not come to rest; more passes or iterations would change the result."
+                    .to_owned(),
             ),
             (
                 *unsettled_samples > 0,

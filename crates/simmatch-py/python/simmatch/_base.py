@@ -195,9 +195,9 @@ class Learner(Estimator):
         """Change parameters. They apply from the next `fit`, so `partial_fit` then refuses."""
         before = self.get_params()
         super().set_params(**params)
-        changed = [name for name in params if name != "max_passes" and params[name] != before[name]]
-        if changed and "_model" in self.__dict__:
-            self._stale = changed
+        if "_model" in self.__dict__:
+            changed = [name for name in params if not np.array_equal(params[name], before[name])]
+            self._stale = [name for name in (*self._stale, *changed) if name != "max_passes"]
         return self
 
     def _stream(self, X: ArrayLike, emit: bool, view: Any = None, background: Any = None) -> Any:

@@ -113,8 +113,8 @@ class StreamingPCA(Learner):
     @property
     def var_(self) -> Floats:
         """Each feature's variance, over n_samples as in IncrementalPCA."""
-        seen = max(self.n_samples_seen_, 1)
-        return np.array(self._spectrum()["feature_variances"]) * (seen - 1) / seen
+        factor = 1 - 1 / max(self.n_samples_seen_, 1)
+        return np.array([factor * value for value in self._spectrum()["feature_variances"]])
 
     @property
     def noise_variance_(self) -> float:

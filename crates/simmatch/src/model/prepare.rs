@@ -12,6 +12,8 @@ use crate::sampling::spread_sample;
 
 /// Directions kept by a whitening that does not reduce to k.
 const MOST_DIMENSIONS: usize = 256;
+/// Samples for each such direction, where there are too few to support them all.
+const SAMPLES_PER_DIMENSION: usize = 10;
 /// The most values that a batch method may load: 8 GiB.
 const MOST_BATCH_VALUES: usize = 1 << 30;
 
@@ -75,10 +77,14 @@ impl Model {
         let views = [0..split.unwrap_or(inputs), split.unwrap_or(inputs)..inputs];
         let views = &views[..1 + usize::from(split.is_some())];
         let automatic = if preparation.reduce { outputs } else { MOST_DIMENSIONS.max(outputs) };
-        let (most, screen) =
-            (self.switches.dimensions.unwrap_or(automatic), self.state.screen.as_ref());
-        let (mut input, ranks) =
-            Input::whitened(recording, screen, views, most, self.switches.centre)?;
+        let screen = self.state.screen.as_ref();
+        let whitened = |most| Input::whitened(recording, screen, views, most, self.switches.centre);
+        let (mut input, mut ranks) = whitened(self.switches.dimensions.unwrap_or(automatic))?;
+        // With a direction for every other sample, noise alone holds slow and correlated signals.
+        let crowded = 2 * ranks.iter().sum::<usize>() > recording.rows();
+        if crowded && !preparation.reduce && self.switches.dimensions.is_none() {
+            (input, ranks) = whitened(outputs.max(recording.rows() / SAMPLES_PER_DIMENSION))?;
+        }
         if let (Input::Whitened { origin, backward, .. }, false) = (&mut input, preparation.centre)
         {
             let survey = sources::survey(typical, ranks[0].min(outputs), self.spec.seed)?;

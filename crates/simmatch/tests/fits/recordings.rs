@@ -72,6 +72,19 @@ fn the_slowest_of_some_oversampled_waves_is_found() {
 }
 
 #[test]
+fn few_trials_of_many_neurons_give_the_signal_and_not_noise() {
+    let rng = &mut random::stream(0, "trials", 0);
+    let wave = Matrix::from_fn(400, 1, |row, _| (row as f64 / 15.0).sin());
+    let mut x = times(&wave, &random::gaussian(1, 300, rng));
+    x.values_mut().iter_mut().for_each(|value| *value += random::normal(rng));
+    let [seen, unseen] = [0..200, 200..400].map(|rows| x.samples().slice(rows).to_matrix());
+    let truth = wave.samples().slice(200..400).to_matrix();
+    for spec in [Spec::new("cca", 1).with("split", 150), Spec::new("sfa", 1)] {
+        assert!(least_correlation(&fitted(spec, &seen), &unseen, &truth) > 0.95);
+    }
+}
+
+#[test]
 fn threshold_networks_report_the_rank_that_they_found() {
     let spectrum: Vec<f64> = (0..30).map(|rank| if rank < 3 { 20.0 } else { 0.5 }).collect();
     let x = coloured(&spectrum, 4000, 0).0;
