@@ -4,7 +4,7 @@
 //! saves most of the slow drift. A run always ends with a plain step.
 
 use rayon::prelude::*;
-use simmatch_core::linalg::{dot, squared_distance};
+use simmatch_core::linalg::{dot, prefetch, squared_distance};
 use simmatch_core::{Matrix, interrupt};
 
 use super::points::{CHUNK, Nearest, Points, Scratch};
@@ -107,7 +107,11 @@ pub(super) fn run(settings: &KMeans, points: &Points, mut centres: Matrix) -> KM
         vectorised(
             #[inline(always)]
             || {
-                for (row, old) in changes {
+                for (at, &(row, old)) in changes.iter().enumerate() {
+                    // The changed samples lie scattered, so each would wait for memory.
+                    if let Some((coming, _)) = changes.get(at + 8) {
+                        points.x.row(*coming).iter().step_by(8).take(16).for_each(|x| prefetch(x));
+                    }
                     clusters.count(points, row, assignment.0[row].label, 1.0);
                     if old != NONE {
                         clusters.count(points, row, old, -1.0);

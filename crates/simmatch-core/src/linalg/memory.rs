@@ -47,3 +47,27 @@ mod tests {
         assert!(super::zeroed::<f64>(1 << 20).iter().all(|value| *value == 0.0));
     }
 }
+
+/// Asks for a cache line, which need not belong to this program.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch(_address: *const f64) {
+    // SAFETY: a prefetch reads nothing and never faults, and every x86-64 processor has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_prefetch_of_foreign_memory_changes_nothing() {
+        let values = [1.0, 2.0];
+        for address in [std::ptr::null(), values.as_ptr(), values.as_ptr().wrapping_add(1 << 40)] {
+            super::prefetch(address);
+        }
+        assert_eq!(std::hint::black_box(values), [1.0, 2.0]);
+    }
+}

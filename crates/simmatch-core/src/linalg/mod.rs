@@ -19,8 +19,8 @@ pub use factor::{
     Eigen, eigen, fix_signs, inverse_root, least_squares, normalise_rows, orthonormal_columns,
     orthonormal_rows, pseudo_inverse, solve,
 };
-pub use memory::zeroed;
 pub(crate) use memory::{make_room, reserved};
+pub use memory::{prefetch, zeroed};
 pub use product::{gram, multiply, multiply_add, multiply_into, row_gram};
 pub(crate) use select::select;
 pub use vector::{add_scaled, combine, dot, squared_distance};

@@ -68,8 +68,10 @@ impl From<Scaled> for Synapses {
             (_, ..128) => 24,
             _ => 36,
         };
-        let width = shape.inputs.div_ceil(shape.inputs.div_ceil(PANEL_WIDTH).max(1));
-        let width = width.next_multiple_of(8).max(8);
+        // Enough panels to share among threads should share out evenly.
+        let count = shape.inputs.div_ceil(PANEL_WIDTH).max(1);
+        let count = if count > 4 { count.next_multiple_of(2) } else { count };
+        let width = shape.inputs.div_ceil(count).next_multiple_of(8).max(8);
         let panel = |start: usize| Panel::new(&sums, start..shape.inputs.min(start + width), block);
         let panels = (0..shape.inputs).step_by(width).map(panel).collect();
         let hebbian = Aligned::zeros(block * neurons);

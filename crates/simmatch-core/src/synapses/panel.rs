@@ -8,7 +8,7 @@ use std::ops::Range;
 use faer::MatRef;
 use pulp::Simd;
 
-use crate::linalg::{Aligned, add_scaled_with, select, vectorised};
+use crate::linalg::{Aligned, add_scaled_with, prefetch, select, vectorised};
 use crate::{Matrix, Samples};
 
 /// Rows that one tile of scalar products covers. Neurons and blocks are multiples of it.
@@ -228,29 +228,5 @@ vectorised! {
             let coming = ahead.wrapping_add(row * x.columns());
             (0..panel.width).step_by(8).for_each(|column| prefetch(coming.wrapping_add(column)));
         }
-    }
-}
-
-/// Asks for a cache line, which need not belong to this program.
-#[inline(always)]
-#[allow(unsafe_code)]
-fn prefetch(_address: *const f64) {
-    // SAFETY: a prefetch reads nothing and never faults, and every x86-64 processor has SSE.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_prefetch_of_foreign_memory_changes_nothing() {
-        let values = [1.0, 2.0];
-        for address in [std::ptr::null(), values.as_ptr(), values.as_ptr().wrapping_add(1 << 40)] {
-            super::prefetch(address);
-        }
-        assert_eq!(std::hint::black_box(values), [1.0, 2.0]);
     }
 }
