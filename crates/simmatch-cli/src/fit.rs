@@ -105,7 +105,7 @@ impl Fit {
         names: Option<&[String]>,
     ) -> Result<Model> {
         let mut model = match resumed {
-            Some(model) => input::check_names(&model, names).map(|()| model)?,
+            Some(model) => model.check_names(0, names).map(|()| model)?,
             None => {
                 let mut model = Model::new(registry, spec, columns)?;
                 model.set_feature_names(names.map(<[String]>::to_vec))?;
@@ -238,7 +238,7 @@ impl Fit {
         };
         let (view, background): (_, _) =
             (open_second(&self.reading.view)?, open_second(&self.background)?);
-        let views = view.as_ref().map(|view| Paired::views(&dataset, view)).transpose()?;
+        let views = view.as_ref().map(|view| input::views(&dataset, view)).transpose()?;
         let contrasted = background
             .as_ref()
             .map(|background| Paired::background(&dataset, background))
@@ -248,12 +248,15 @@ impl Fit {
         if views.is_some() {
             spec = spec.with("split", dataset.columns());
         }
-        let mut model = self.model(
-            (resumed, spec),
-            registry,
-            samples.columns(),
-            dataset.column_names().filter(|_| views.is_none()),
-        )?;
+        let names = match &view {
+            Some(view) => input::names_of_views([&dataset, view]),
+            None => dataset.column_names().map(<[String]>::to_vec),
+        };
+        let mut model =
+            self.model((resumed, spec), registry, samples.columns(), names.as_deref())?;
+        if let Some(background) = self.background.as_deref().zip(background.as_ref()) {
+            input::check_names(&model, 0, background)?;
+        }
         Error::check_size("values in each sample", model.shape().inputs, samples.columns())?;
 
         let mut watch = Watch::new(folder, self.checkpoint);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use simmatch::{Error, Model, Recording, Registry, Result};
+use simmatch::{Error, Model, Paired, Recording, Registry, Result};
 use simmatch_io::{Dataset, Options};
 
 use crate::arguments::Reading;
@@ -69,19 +69,33 @@ pub fn open_for(model: &Model, path: &Path, mut options: Options) -> Result<Data
             dataset = simmatch_io::open(path, &options)?;
         }
     }
-    check_names(model, dataset.column_names()).map_err(|error| in_file(path, error))?;
+    check_names(model, 0, (path, &dataset))?;
     Ok(dataset)
 }
 
-/// Fails if the columns have names, and those are not the model's, in its order.
-pub fn check_names(model: &Model, found: Option<&[String]>) -> Result<()> {
-    let pairs = model.feature_names().into_iter().flatten().zip(found.into_iter().flatten());
-    match pairs.enumerate().find(|(_, (known, found))| !known.eq_ignore_ascii_case(found)) {
-        None => Ok(()),
-        Some((at, (known, found))) => Err(Error::Data(format!(
-            "feature {at} is `{found}`, but the model was fitted with `{known}` there; give the same columns in the same order"
-        ))),
+/// The two files side by side, if their rows belong together.
+pub fn views<'a>(first: &'a Dataset, second: &'a Dataset) -> Result<Paired<'a>> {
+    let gaps = [first.gaps(), second.gaps()];
+    if gaps[0] != gaps[1] && !gaps.contains(&&[][..]) {
+        return Err(Error::Data(
+            "the two views have empty rows in different places, so their rows cannot be paired; delete those samples from both files".into(),
+        ));
     }
+    Paired::views(first, second)
+}
+
+/// The names of the columns of both views, if either has any.
+pub fn names_of_views(views: [&Dataset; 2]) -> Option<Vec<String>> {
+    let names = |view: &Dataset| {
+        view.column_names().map_or_else(|| vec![String::new(); view.columns()], <[String]>::to_vec)
+    };
+    views.iter().any(|view| view.column_names().is_some()).then(|| views.map(names).concat())
+}
+
+/// Fails unless the file's named columns are the model's from `first` on.
+pub fn check_names(model: &Model, first: usize, (path, dataset): (&Path, &Dataset)) -> Result<()> {
+    let checked = model.check_names(first, dataset.column_names());
+    checked.map_err(|error| Error::Data(format!("{}: {error}", path.display())))
 }
 
 pub fn load_model(path: &Path, registry: &Registry) -> Result<Model> {

@@ -5,7 +5,7 @@ use simmatch::{Error, Registry, Result, Spectrum};
 
 use crate::arguments::Merge;
 use crate::folder::Folder;
-use crate::input::{check_names, load_model};
+use crate::input::load_model;
 
 /// What can be said of a model without its samples.
 #[derive(Serialize)]
@@ -24,7 +24,7 @@ pub fn run(merge: &Merge, registry: &Registry) -> Result<()> {
     for path in &merge.models[1..] {
         let shard = load_model(path, registry)?;
         let joined =
-            check_names(&merged, shard.feature_names()).and_then(|()| merged.merge(&shard));
+            merged.check_names(0, shard.feature_names()).and_then(|()| merged.merge(&shard));
         joined.map_err(|error| Error::Data(format!("{}: {error}", path.display())))?;
     }
     let (shape, method) = (merged.shape(), merged.method().name);

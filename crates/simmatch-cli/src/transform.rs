@@ -1,6 +1,6 @@
 //! `simmatch transform`.
 
-use simmatch::{Error, Matrix, Model, Paired, Recording, Registry, Result, Samples};
+use simmatch::{Error, Matrix, Model, Recording, Registry, Result, Samples};
 use simmatch_io::{ArrayWriter, TextRows};
 
 use crate::arguments::Transform;
@@ -27,7 +27,7 @@ impl Transform {
             while let Some(block) = rows.next_block(crate::stream::block_rows(rows.columns()))? {
                 all.extend(self.apply(model, block, all.rows())?.samples());
             }
-            input::check_names(model, rows.column_names().filter(|_| !self.inverse))?;
+            model.check_names(0, rows.column_names().filter(|_| !self.inverse))?;
             let mut writer = ArrayWriter::create(&self.out, all.rows(), columns, prefix)?;
             return writer.push(all.samples()).and_then(|()| writer.finish()).map(|()| all.rows());
         }
@@ -42,7 +42,10 @@ impl Transform {
             .as_ref()
             .map(|path| input::open(path, &self.reading.second_options(model.spec().seed)))
             .transpose()?;
-        let views = view.as_ref().map(|view| Paired::views(&dataset, view)).transpose()?;
+        if let Some(view) = self.reading.view.as_deref().zip(view.as_ref()) {
+            input::check_names(model, dataset.columns(), view)?;
+        }
+        let views = view.as_ref().map(|view| input::views(&dataset, view)).transpose()?;
         let samples = views.as_ref().map_or(&dataset as &dyn Recording, |views| views);
         let (mut writer, mut buffer) =
             (ArrayWriter::create(&self.out, samples.rows(), columns, prefix)?, Vec::new());

@@ -152,6 +152,10 @@ pub trait Learner: Encoder {
         Ok(self.shape().outputs)
     }
 
+    /// Lets the samples so far weigh `factor` times as much against those to come. A fit calls this
+    /// around its passes, so that a row counts once however often it was shown.
+    fn reweigh(&mut self, _factor: f64) {}
+
     /// The synaptic weights, if the method is a network.
     fn weights(&self) -> Option<Weights> {
         None

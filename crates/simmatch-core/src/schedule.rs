@@ -86,6 +86,13 @@ impl Clock {
         self.weight = self.weight.max(self.gain / rate);
     }
 
+    /// See [`Learner::reweigh`](crate::Learner::reweigh). A gain discounts the past already.
+    pub(crate) fn reweigh(&mut self, factor: f64, offset: f64) {
+        let gain = self.gain.max(1.0);
+        let factor = 1_f64.clamp(factor / gain, factor * gain);
+        self.weight = offset + factor * (self.weight - offset);
+    }
+
     /// The rate for the next sample.
     #[inline]
     pub fn tick(&mut self) -> f64 {

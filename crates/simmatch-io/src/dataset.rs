@@ -17,6 +17,7 @@ pub struct Dataset {
     pub(crate) column_names: Option<Vec<String>>,
     pub(crate) labels: Option<Vec<String>>,
     pub(crate) notes: Vec<String>,
+    pub(crate) gaps: Vec<usize>,
 }
 
 impl Dataset {
@@ -28,6 +29,7 @@ impl Dataset {
             column_names: None,
             labels: None,
             notes: Vec::new(),
+            gaps: Vec::new(),
         }
     }
 
@@ -49,6 +51,12 @@ impl Dataset {
     /// What was skipped, left out or assumed, as lines to show the user.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// Where a table had rows of empty cells, in lines from its first sample. Missing samples are
+    /// saved that way, so two tables with different gaps are out of step.
+    pub fn gaps(&self) -> &[usize] {
+        &self.gaps
     }
 
     /// Takes out the columns that are dropped or hold the labels.

@@ -147,6 +147,10 @@ impl Model {
         json!({ "spec": model.spec(), "inputs": model.shape().inputs, "names": model.feature_names(), "record": model.record() }).to_string()
     }
 
+    fn check_names(&self, first: usize, names: Vec<String>) -> PyResult<()> {
+        self.0.check_names(first, Some(&names)).map_err(raise)
+    }
+
     fn fit(&mut self, x: &Bound<'_, PyAny>, second: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
         // Only `pca` is sure to be quick on a small array.
         let (pairing, effort) = self.cost();

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 
@@ -56,3 +57,17 @@ def test_the_example_script(root, tmp_path):
     recording, figure = root / "experiments/data/optdigits_1797.csv", tmp_path / "figure.png"
     subprocess.run([sys.executable, script, recording, figure, "64"], check=True)
     assert figure.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_columns_of_a_second_input_must_keep_their_order(tmp_path):
+    a, b = np.random.default_rng(0).standard_normal((2, 300, 3))
+    X, view = pd.DataFrame(a, columns=list("abc")), pd.DataFrame(b, columns=list("def"))
+    fitted = simmatch.Network("cca", 1, random_state=0).fit(X, view=view)
+    fitted.save(tmp_path / "model")
+    for model in [fitted, simmatch.load(tmp_path / "model")]:
+        assert np.array_equal(model.transform(X, view=view), fitted.transform(X, view=b))
+        for first, second in [(X.iloc[:, ::-1], view), (X, view.iloc[:, ::-1])]:
+            with pytest.raises(ValueError, match="same order"):
+                model.transform(first, view=second)
+    with pytest.raises(ValueError, match="same order"):
+        simmatch.Network("contrastive", 1).fit(X, background=X.iloc[:, ::-1])

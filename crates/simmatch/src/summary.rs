@@ -6,6 +6,7 @@ use serde::Serialize;
 use simmatch_core::{DEAD_BELOW, Error, Recording, Recruiting, Result, Rule, Samples};
 use simmatch_metrics::{adjusted_rand_index, matched_accuracy, normalized_mutual_information};
 
+use crate::model::OVERLOOKED;
 use crate::outliers::Screen;
 use crate::spectrum::Sums;
 use crate::{Model, Spectrum, spread_sample};
@@ -55,6 +56,9 @@ pub struct Summary {
     pub outliers_learned: bool,
     /// Rows on which every output is zero.
     pub silent_samples: usize,
+    /// The share of the variance that whitening or a warm start keeps from the method, beyond
+    /// what k directions must leave out.
+    pub overlooked_share: f64,
 }
 
 /// How well the largest output agrees with known labels.
@@ -114,6 +118,7 @@ impl Summary {
             sums =
                 Some(Sums::new(typical.samples(), model.transform(typical.samples())?.samples()));
         }
+        let overlooked_share = model.overlooked(typical.samples())?;
         drop(typical);
         let (mut active, mut cluster_sizes) =
             (vec![0_usize; shape.outputs], vec![0; shape.outputs]);
@@ -177,6 +182,7 @@ impl Summary {
             outlier_rows,
             outliers_learned,
             silent_samples,
+            overlooked_share,
         })
     }
 
@@ -239,6 +245,13 @@ impl Summary {
                 format!(
                     "{} row(s) excite no neuron; lower `alpha`, or reduce the noise first.",
                     self.silent_samples
+                ),
+            ),
+            (
+                self.overlooked_share > OVERLOOKED,
+                format!(
+                    "{:.0} % of the variance lies in directions that the method was not given. If the data have changed, fit a new model to all of them; if they are wide, see `dimensions`.",
+                    100.0 * self.overlooked_share
                 ),
             ),
             (

@@ -60,6 +60,7 @@ fn learn(state: &mut OnlineState, x: &[f64], y: &[f64], change: impl Fn(usize, u
 impl OnlineRule for Foldiak {
     const NAME: &'static str = "foldiak";
     const SUMMARY: &'static str = "baseline: Földiák's network";
+    const CUMULATIVE: bool = true;
 
     fn start(&self, weights: Matrix) -> Result<OnlineState> {
         start(self.offset, weights)
@@ -78,6 +79,7 @@ impl OnlineRule for Foldiak {
 impl OnlineRule for Apex {
     const NAME: &'static str = "apex";
     const SUMMARY: &'static str = "baseline: the APEX network";
+    const CUMULATIVE: bool = true;
 
     fn start(&self, weights: Matrix) -> Result<OnlineState> {
         start(self.offset, weights)

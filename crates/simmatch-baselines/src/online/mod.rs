@@ -24,6 +24,8 @@ pub trait OnlineRule: Storable + Default {
     const NAME: &'static str;
     /// One line for lists of methods.
     const SUMMARY: &'static str;
+    /// Whether the rate falls with each output's cumulative activity.
+    const CUMULATIVE: bool = false;
 
     /// Checks the settings and makes the state from the initial `weights`.
     fn start(&self, weights: Matrix) -> Result<OnlineState>;
@@ -150,5 +152,12 @@ impl<R: OnlineRule> Learner for Online<R> {
             y.iter_mut().for_each(|y| *y *= unit);
         }
         Ok(Report::default())
+    }
+
+    fn reweigh(&mut self, factor: f64) {
+        self.samples = (self.samples as f64 * factor).round() as u64;
+        if R::CUMULATIVE {
+            self.state.activity.iter_mut().for_each(|activity| *activity *= factor);
+        }
     }
 }

@@ -168,6 +168,10 @@ impl Encoder for SymmetricNmfFit {
         rows
     }
 
+    fn decoder(&self) -> Result<Matrix> {
+        linalg::least_squares(&self.lateral, &self.feedforward)
+    }
+
     fn converged(&self) -> Option<bool> {
         Some(self.converged)
     }

@@ -131,6 +131,35 @@ fn two_views_and_background_data_come_from_second_files() {
 }
 
 #[test]
+fn second_files_must_be_in_step_with_the_first() {
+    let (bench, x) = (Bench::new(), noise(200, 2, 0));
+    let table = |name: &str, header: &str, missing: usize| {
+        let line = |(at, row): (usize, &[f64])| match at == missing {
+            true => ",\n".to_owned(),
+            false => format!("{},{}\n", row[0], row[1] * row[1]),
+        };
+        bench.text(
+            name,
+            &format!("{header}\n{}", x.iter().enumerate().map(line).collect::<String>()),
+        );
+    };
+    table("ab.csv", "a,b", 5);
+    table("cd.csv", "Session 2\nc,d", 5);
+    table("dc.csv", "d,c", 5);
+    table("late.csv", "c,d", 190);
+    bench.run("fit ab.csv --view cd.csv --method cca -k 1 --out cca");
+    bench.run("transform cca ab.csv --view cd.csv --out y.npy");
+    bench.refuses("fit ab.csv --view late.csv --method cca -k 1 --out no", &["different places"]);
+    for words in [
+        "transform cca ab.csv --view dc.csv --out y.npy",
+        "transform cca dc.csv --view cd.csv --out y.npy",
+        "fit cd.csv --background dc.csv --method contrastive -k 1 --out no",
+    ] {
+        bench.refuses(words, &["dc.csv", "same order"]);
+    }
+}
+
+#[test]
 fn each_row_is_answered_before_the_next_is_sent() {
     use std::io::{BufRead, BufReader, Write};
 

@@ -38,16 +38,6 @@ fn in_huge_pages<T>(values: Vec<T>) -> Vec<T> {
     values
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn advice_keeps_the_values() {
-        let values: Vec<u32> = (0..3_000_000).collect();
-        assert!(super::in_huge_pages(values.clone()) == values);
-        assert!(super::zeroed::<f64>(1 << 20).iter().all(|value| *value == 0.0));
-    }
-}
-
 /// Asks for a cache line, which need not belong to this program.
 #[inline(always)]
 #[allow(unsafe_code)]
@@ -62,6 +52,13 @@ pub fn prefetch(_address: *const f64) {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn advice_keeps_the_values() {
+        let values: Vec<u32> = (0..3_000_000).collect();
+        assert!(super::in_huge_pages(values.clone()) == values);
+        assert!(super::zeroed::<f64>(1 << 20).iter().all(|value| *value == 0.0));
+    }
+
     #[test]
     fn a_prefetch_of_foreign_memory_changes_nothing() {
         let values = [1.0, 2.0];

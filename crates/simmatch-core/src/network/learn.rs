@@ -221,6 +221,10 @@ impl<R: Rule> Learner for Network<R> {
         Ok(supported)
     }
 
+    fn reweigh(&mut self, factor: f64) {
+        self.clock.reweigh(factor, self.settings.options.schedule.offset);
+    }
+
     fn weights(&self) -> Option<Weights> {
         Some(self.talk_weights())
     }

@@ -62,7 +62,7 @@ fn tabular(first: f64, lines: &[Vec<String>]) -> String {
     let columns: String = (0..lines[0].len()).map(column).collect();
     let body: String = lines[1..].iter().map(line).collect();
     format!(
-        "\\begin{{tabular}}{{{columns}}}\n\\toprule\n{}\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n",
+        "\\begin{{tabular}}{{{columns}}}\n\\toprule\n{}\\midrule\n{body}\\bottomrule\n\\end{{tabular}}%\n",
         line(&lines[0])
     )
 }

@@ -1,7 +1,7 @@
 //! Finding the separator, the header and the first row of data among a table's first lines.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::columns::names_bookkeeping;
 use super::lines::{BLANKS, Line, cells, text_of};
@@ -143,6 +143,18 @@ impl<'a> Body<'a> {
             && own.is_sorted_by(|a, b| a < b)
             && !later.iter().take(20).all(|(_, cells)| values(cells).is_sorted())
             && (unlike || (own.len() > 3 && is_ladder(&own)));
+        // Above counts, unit numbers stand out by their size, or by an order that is hardly chance.
+        let sample: Vec<_> = later.iter().take(50).map(|(_, cells)| values(cells)).collect();
+        let towers = |at: &usize| {
+            sample.iter().all(|row| row.get(*at).is_some_and(|value| own[*at] > 2.0 * value.abs()))
+        };
+        let distinct = own.iter().map(|value| value.to_bits()).collect::<BTreeSet<_>>().len();
+        let rises = |row: &&Vec<f64>| row.is_sorted_by(|a, b| a < b);
+        let numbers_units = is_whole(&own)
+            && distinct == own.len()
+            && sample.len() >= 8
+            && (2 * (0..own.len()).filter(towers).count() > own.len()
+                || (own.len() > 7 && rises(&&own) && !sample.iter().any(|row| rises(&row))));
         let has_names = self
             .in_numeric_columns(cells)
             .any(|cell| cell.first().is_some_and(u8::is_ascii_alphabetic) && is_text(cell));
@@ -158,7 +170,13 @@ impl<'a> Body<'a> {
                 Some(true)
             }
             2.. if counts && (unlike || own.len() > 4) => Some(true),
-            3.. if counts || names_like || (is_ladder(&own) && (unlike || own.len() > 7)) => None,
+            3.. if counts
+                || names_like
+                || numbers_units
+                || (is_ladder(&own) && (unlike || own.len() > 7)) =>
+            {
+                None
+            }
             _ => Some(false),
         }
     }
@@ -229,9 +247,13 @@ pub(super) fn find(preview: &[Line], options: &Options) -> Attempt<Option<Layout
     let above: Vec<_> = above.collect();
     let mut header = above.iter().find(|(_, names)| !gives_units(names)).or(above.last()).cloned();
     let (line, own) = &lines[first];
+    // Names that repeat can be the upper level of a header whose lower level is numbers.
+    let named = header.as_ref().is_some_and(|(_, names)| {
+        !gives_units(names) || body.is_numeric_header(first) == Some(false)
+    });
     let numeric_header = match options.header {
-        Some(wanted) => wanted && header.is_none(),
-        None if header.is_some() => false,
+        _ if named => false,
+        Some(wanted) => wanted,
         None => body.is_numeric_header(first).ok_or_else(|| {
             format!("line {} ({}) could name the columns or be data; say which with --header yes or --header no", line.number, excerpt(&line.text))
         })?,

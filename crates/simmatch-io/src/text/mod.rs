@@ -37,7 +37,7 @@ fn spool(name: &str, reader: impl Read, options: &Options, transposed: bool) -> 
     } else {
         (rows.column_names().map(<[String]>::to_vec), labels)
     };
-    dataset.notes = rows.notes();
+    (dataset.notes, dataset.gaps) = (rows.notes(), rows.gaps());
     Ok(dataset)
 }
 

@@ -19,6 +19,11 @@ const PREVIEW_BYTES: usize = 1 << 18;
 const FEWEST_LINES: usize = 10;
 /// What a spreadsheet calls a last row that is not a sample.
 const TOTALS: [&str; 5] = ["total", "totals", "sum", "mean", "average"];
+/// Rows that may follow one of those. Alone, these could be a sample's name.
+const STATISTICS: [&str; 12] =
+    ["sd", "std", "stdev", "se", "sem", "var", "variance", "median", "min", "max", "count", "n"];
+/// Empty rows whose places are kept.
+const MOST_GAPS: usize = 1 << 16;
 
 /// A text table, read from front to back in bounded memory.
 pub struct TextRows<'a> {
@@ -38,7 +43,9 @@ pub struct TextRows<'a> {
     fault: Option<crate::fault::Fault>,
     /// Rows of separators alone inside the table, and those not yet followed by data.
     empty_rows: (usize, usize),
-    /// The last line, if it calls itself a total.
+    /// The line of the first sample, and those of the first of the empty rows after it.
+    gaps: (usize, Vec<usize>),
+    /// The last line that calls itself a total, if only other statistics have followed it.
     total: Option<usize>,
     pub(super) values: Vec<f64>,
     pub(super) labels: Vec<String>,
@@ -125,6 +132,8 @@ impl<'a> TextRows<'a> {
             empty.iter().filter(|at| line.is_some_and(|line| **at > line.number)).count()
         };
         let empty_rows = (after(preview.first()) - after(preview.last()), after(preview.last()));
+        let start = preview.first().map_or(0, |line| line.number);
+        empty.retain(|line| *line > start);
         preview.retain(|line| line.comment().is_none());
         let rows: Vec<_> = preview.iter().map(|line| cells(&line.text, layout.separator)).collect();
         let mut decimal = options.decimal.map(|mark| mark as u8);
@@ -174,6 +183,7 @@ impl<'a> TextRows<'a> {
             patient,
             fault: None,
             empty_rows,
+            gaps: (start, empty),
             total: None,
             values,
             labels,
@@ -204,6 +214,11 @@ impl<'a> TextRows<'a> {
             )
         });
         self.layout.notes.iter().cloned().chain(empty).collect()
+    }
+
+    /// See [`Dataset::gaps`](crate::Dataset::gaps).
+    pub(super) fn gaps(&self) -> Vec<usize> {
+        self.gaps.1.iter().take(self.empty_rows.0).map(|line| line - self.gaps.0).collect()
     }
 
     /// Waits for one row, and returns it with up to `most` − 1 others that have already arrived.
@@ -245,16 +260,22 @@ impl<'a> TextRows<'a> {
         } else if !self.lines.read(&mut self.line)? {
             return match self.total.take() {
                 Some(line) => refuse!(
-                    "line {line} is a total or mean of the other rows, not a sample; delete it"
+                    "line {line} is a total or mean of the other rows, not a sample; delete it and any below it"
                 ),
                 None => Ok(None),
             };
         }
         if self.line.is_blank() || self.line.comment().is_some() {
             self.empty_rows.1 += usize::from(self.line.is_empty_row());
+            if self.line.is_empty_row() && self.gaps.1.len() < MOST_GAPS {
+                self.gaps.1.push(self.line.number);
+            }
             return Ok(Some(false));
         }
-        self.total = None;
+        self.total = self.total.filter(|_| {
+            let cells = cells(&self.line.text, self.layout.separator);
+            STATISTICS.iter().any(|name| cells[0].eq_ignore_ascii_case(name.as_bytes()))
+        });
         if !previewed {
             self.empty_rows = (self.empty_rows.0 + self.empty_rows.1, 0);
         }

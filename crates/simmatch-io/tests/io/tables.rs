@@ -59,6 +59,14 @@ fn faults_and_ambiguities_are_named_with_their_place() {
     assert_refused(parse("a;b\n1,234;2\n3;4,567\n"), &["1,234", "--decimal"]);
     assert_refused(parse("a;b\n1.5;2\n3,5;4\n"), &["line 2", "line 3", "one decimal mark"]);
     assert_refused(parse("name,a\nx,1\ny,5\nTotal,6\n"), &["line 4", "total"]);
+    assert_refused(parse("name,a\nx,1\ny,5\nMean,3\nSD,2\n"), &["line 4", "mean"]);
+    assert_eq!(parse("name,a\nAB,1\nSD,5\n").unwrap().rows(), 2);
+    for names in ["215,12,47,103", "V1,V1,M1,M1\n12,47,103,215"] {
+        let text = format!("{names}\n{}", "0,3,1,2\n4,0,0,1\n".repeat(9));
+        assert_refused(parse(&text), &["could name", "--header"]);
+        let options = Options { header: Some(true), ..Options::default() };
+        assert_eq!(parse_table("table", text.as_bytes(), &options).unwrap().rows(), 18);
+    }
     assert_refused(parse(""), &["no rows"]);
     for names in ["101,205,307,412", "0.5,1.0,1.5,2.0"] {
         assert_refused(

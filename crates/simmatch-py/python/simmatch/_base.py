@@ -43,6 +43,21 @@ def checked(X: ArrayLike | None) -> Any:
     return None if X is None else check_array(unmasked(X), **AS_IT_IS)
 
 
+def names_of(table: Any, width: int) -> list[str]:
+    """Return a data frame's column names, with "" for each column that has none."""
+    return [
+        name if isinstance(name, str) else "" for name in getattr(table, "columns", [""] * width)
+    ]
+
+
+def fitting(model: _native.Model, table: Any, first: int = 0) -> Any:
+    """Return `table` as an array, if its named columns are the model's from `first` on."""
+    rows = checked(table)
+    if rows is not None:
+        model.check_names(first, names_of(table, rows.shape[1]))
+    return rows
+
+
 def _plain(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
@@ -93,10 +108,12 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             "settings": {**settings, **(self.settings or {})},
         }
 
-    def _untrained(self, spec: dict[str, Any], inputs: int) -> _native.Model:
-        names = getattr(self, "feature_names_in_", None)
-        own = list(names) if names is not None and len(names) == inputs else None
-        return _native.Model(json.dumps(spec, default=_plain, allow_nan=False), inputs, own)
+    def _untrained(
+        self, spec: dict[str, Any], inputs: int, more: Sequence[str] = ()
+    ) -> _native.Model:
+        names = [*getattr(self, "feature_names_in_", [""] * inputs), *more]
+        text = json.dumps(spec, default=_plain, allow_nan=False)
+        return _native.Model(text, len(names), names if any(names) else None)
 
     def _start(self, X: ArrayLike, view: Any = None) -> tuple[Any, _native.Model]:
         rows = validate_data(self, unmasked(X), reset=True, **AS_IT_IS)
@@ -104,13 +121,17 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if view is None:
             return rows, self._untrained(spec, width)
         spec["settings"]["split"] = width
-        return rows, self._untrained(spec, width + view.shape[1])
+        return rows, self._untrained(spec, width, names_of(view, checked(view).shape[1]))
+
+    @staticmethod
+    def _second(model: _native.Model, rows: Any, view: Any, background: Any = None) -> Any:
+        return fitting(model, background) if view is None else fitting(model, view, rows.shape[1])
 
     def _fit(self: E, X: ArrayLike, view: Any = None, background: Any = None) -> E:
         before = dict(self.__dict__)
         try:
             X, model = self._start(X, view)
-            model.fit(X, background if view is None else view)
+            model.fit(X, self._second(model, X, view, background))
         except BaseException:
             # A failed or interrupted fit leaves the estimator as it was.
             self.__dict__.clear()
@@ -121,6 +142,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _samples(self, X: ArrayLike) -> Any:
         check_is_fitted(self)
+        if not hasattr(self, "n_features_in_"):
+            return fitting(self._model, X)
         return validate_data(self, unmasked(X), reset=False, **AS_IT_IS)
 
     def _fitted(self) -> _native.Model:
@@ -160,7 +183,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     @property
     def mean_(self) -> Floats:
-        """The point that is subtracted from each row; zero if the method does not centre."""
+        """The point that is subtracted from each row."""
         return self._fitted().mean()
 
     @property
@@ -207,7 +230,7 @@ class Learner(Estimator):
             (self._samples(X), self._model) if "_model" in self.__dict__ else self._start(X, view)
         )
         outputs = (model.learn if emit else model.partial_fit)(
-            X, background if view is None else view
+            X, self._second(model, X, view, background)
         )
         self._model = model
         return outputs

@@ -64,6 +64,6 @@ def load(path: str | PathLike[str]) -> Estimator:
     # A model of two views takes them side by side or apart, so neither width is the only one.
     if spec["method"] != "cca":
         estimator.n_features_in_ = described["inputs"]
-    if described["names"] is not None:
-        estimator.feature_names_in_ = np.array(described["names"], dtype=object)
+        if described["names"] is not None:
+            estimator.feature_names_in_ = np.array(described["names"], dtype=object)
     return estimator

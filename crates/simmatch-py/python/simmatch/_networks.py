@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simmatch._base import Clusters, Floats, Seed, Settings, Weights, checked
+from simmatch._base import Clusters, Floats, Seed, Settings, Weights
 
 
 class SimilarityMatching(Weights):
@@ -64,13 +64,12 @@ class Network(Weights):
     def _spec(self, shape: tuple[int, int]) -> dict[str, Any]:
         return {**super()._spec(shape), "method": self.method}
 
-    def _second(self, view: ArrayLike | None, background: ArrayLike | None) -> tuple[Any, Any]:
+    def _check_pairing(self, view: ArrayLike | None, background: ArrayLike | None) -> None:
         has_split = "split" in (self.settings or {})
         if (view is not None) != (self.method == "cca") and not (has_split and view is None):
             raise ValueError("method 'cca', and no other, needs `view` or the setting 'split'")
         if (background is not None) != (self.method == "contrastive"):
             raise ValueError("method 'contrastive', and no other, needs `background`")
-        return checked(view), checked(background)
 
     def fit(
         self,
@@ -81,7 +80,8 @@ class Network(Weights):
         background: ArrayLike | None = None,
     ) -> Network:
         """Fit a new model to the rows of X."""
-        return self._fit(X, *self._second(view, background))
+        self._check_pairing(view, background)
+        return self._fit(X, view, background)
 
     def partial_fit(
         self,
@@ -92,15 +92,16 @@ class Network(Weights):
         background: ArrayLike | None = None,
     ) -> Network:
         """Learn from more rows, in their order."""
-        second = self._second(view, background)
+        self._check_pairing(view, background)
         if view is None and background is None:
             return super().partial_fit(X)
-        self._stream(X, False, *second)
+        self._stream(X, False, view, background)
         return self
 
     def transform(self, X: ArrayLike, *, view: ArrayLike | None = None) -> Floats:
         """Return each row's output, without learning."""
-        return self._fitted().transform(self._samples(X), checked(view))
+        rows = self._samples(X)
+        return self._model.transform(rows, self._second(self._model, rows, view))
 
     def fit_transform(
         self,
@@ -119,4 +120,5 @@ class Network(Weights):
 
     def health(self, X: ArrayLike, *, view: ArrayLike | None = None) -> dict[str, Any]:
         """Return the health checks of the command line's summary.json for the rows of X."""
-        return dict(json.loads(self._fitted().summary(self._samples(X), checked(view))))
+        rows = self._samples(X)
+        return dict(json.loads(self._model.summary(rows, self._second(self._model, rows, view))))

@@ -233,6 +233,10 @@ impl Learner for Clusterer {
         Ok(())
     }
 
+    fn reweigh(&mut self, factor: f64) {
+        self.stages.iter_mut().for_each(|stages| stages.network.reweigh(factor));
+    }
+
     fn weights(&self) -> Option<Weights> {
         self.stages.as_ref()?.network.weights()
     }

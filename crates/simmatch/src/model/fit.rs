@@ -219,6 +219,12 @@ impl Model {
         let probe = Matrix::from_view(probe.view().get(.., ..self.inputs));
         let probe = screened(probe.samples(), self.state.screen.as_ref());
         let mut halfway = None;
+        // A warm start sets its own rate, and forgetting weighs samples by their age.
+        let repeats =
+            (passes > 1 && !forgets && !self.switches.warm_start).then_some(f64::from(passes));
+        if let Some(repeats) = repeats.filter(|_| (at.pass, at.row) == (0, 0)) {
+            self.learner()?.reweigh(repeats);
+        }
         while at.pass < passes {
             let middle = if passes % 2 == 1 { rows.div_ceil(2) } else { 0 };
             if at.pass == passes / 2 && at.row <= middle {
@@ -229,6 +235,9 @@ impl Model {
             (at.pass, at.row) = (at.pass + 1, 0);
         }
         self.learner()?.health()?;
+        if let Some(repeats) = repeats {
+            self.learner()?.reweigh(repeats.recip());
+        }
         self.settle_cluster_means(recording)?;
         let last = linalg::row_gram(self.transform(probe.samples())?.samples());
         let size = linalg::dot(last.values(), last.values()).max(f64::MIN_POSITIVE);

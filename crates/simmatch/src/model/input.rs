@@ -3,12 +3,9 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use simmatch_core::{
-    Error, Learner, Matrix, OnlineMethod, Recording, Result, Samples, Shape, linalg,
-};
+use simmatch_core::{Matrix, Recording, Result, Samples, linalg};
 
 use crate::outliers::Screen;
-use crate::{Pca, PcaSettings, Refinement};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -97,27 +94,6 @@ pub(super) fn each_block(
     })
 }
 
-/// The whitening of one view, from its principal components.
-fn view_pca(
-    recording: &dyn Recording,
-    screen: Option<&Screen>,
-    columns: Range<usize>,
-    most: usize,
-) -> Result<Pca> {
-    let of_view = |x: Samples<'_>| Matrix::from_view(x.view().get(.., columns.clone()));
-    let mut pca =
-        Pca::build(PcaSettings::default(), Shape::new(columns.len(), most.min(columns.len())), 0)?;
-    each_block(recording, screen, |x| pca.absorb(of_view(x).samples()).map(drop))?;
-    // One more pass makes the variances of a sketch exact within the directions that it kept.
-    let mut refinement = Refinement::new(&mut pca)?;
-    if let Some(probe) = refinement.probe() {
-        let mut sum = probe.zeros();
-        each_block(recording, screen, |x| probe.add(of_view(x).samples(), &mut sum))?;
-        refinement.advance(sum, &mut pca)?;
-    }
-    Ok(pca)
-}
-
 impl Input {
     pub fn centred(width: usize, forget: Option<f64>) -> Self {
         Self::Centred {
@@ -125,51 +101,6 @@ impl Input {
             weight: 0.0,
             kept: forget.map_or(1.0, |forget| 1.0 - 1.0 / forget),
         }
-    }
-
-    /// Whitens each view to at most `most` directions, and returns how many each one has.
-    pub fn whitened(
-        recording: &dyn Recording,
-        screen: Option<&Screen>,
-        views: &[Range<usize>],
-        most: usize,
-        centre: bool,
-    ) -> Result<(Self, Vec<usize>)> {
-        let inputs = recording.columns();
-        let (mut origin, mut ranks) = (Vec::new(), Vec::new());
-        let (mut forward, mut backward) = (Matrix::zeros(0, inputs), Matrix::zeros(0, inputs));
-        for columns in views {
-            let pca = view_pca(recording, screen, columns.clone(), most)?;
-            let principal = pca.principal()?;
-            // Data stored in single precision have rounding noise at 1e-14 of their variance.
-            let rank = principal
-                .variances
-                .iter()
-                .filter(|variance| **variance > 1e-12 * principal.variances[0])
-                .count();
-            if rank == 0 {
-                let cause = if pca.samples() == 1 {
-                    "there is only 1 sample"
-                } else {
-                    "all samples are the same"
-                };
-                return Err(Error::Data(format!(
-                    "{cause}, so there is nothing to whiten; give samples that vary"
-                )));
-            }
-            for (matrix, power) in [(&mut forward, -0.5), (&mut backward, 0.5)] {
-                let first = matrix.rows();
-                matrix.resize(first + rank);
-                for (to, from) in
-                    matrix.iter_mut().skip(first).zip(principal.scaled_components(power).iter())
-                {
-                    to[columns.clone()].copy_from_slice(from);
-                }
-            }
-            origin.extend(principal.mean.iter().map(|mean| if centre { *mean } else { 0.0 }));
-            ranks.push(rank);
-        }
-        Ok((Self::Whitened { origin, forward, backward }, ranks))
     }
 
     /// The point that is subtracted from each sample, if any.

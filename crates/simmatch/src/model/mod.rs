@@ -3,12 +3,14 @@
 mod fit;
 mod input;
 mod prepare;
+mod reach;
 mod read;
 mod reservoir;
 mod sources;
 mod spec;
 mod store;
 mod stream;
+mod whitening;
 
 use std::any::Any;
 use std::sync::OnceLock;
@@ -21,6 +23,7 @@ use simmatch_core::{
 
 pub use self::fit::Progress;
 use self::input::Input;
+pub(crate) use self::reach::OVERLOOKED;
 use self::reservoir::Reservoir;
 use self::spec::Switches;
 pub use self::spec::{Spec, offered_settings};
@@ -140,6 +143,21 @@ impl Model {
         )?;
         self.state.feature_names = names;
         Ok(())
+    }
+
+    /// Fails if `found`, the names of the columns from `first` on, are not the model's in its order.
+    /// Letter case does not matter, and an empty name matches any.
+    pub fn check_names(&self, first: usize, found: Option<&[String]>) -> Result<()> {
+        let known = self.feature_names().into_iter().flatten().skip(first);
+        let differ = |known: &str, found: &str| {
+            !(known.is_empty() || found.is_empty() || known.eq_ignore_ascii_case(found))
+        };
+        let mut pairs = known.zip(found.into_iter().flatten()).enumerate();
+        pairs.find(|(_, (known, found))| differ(known, found)).map_or(Ok(()), |(at, (known, found))| {
+            Err(Error::Data(format!(
+                "feature {at} is `{found}`, but the model has `{known}` there; give the same columns in the same order"
+            )))
+        })
     }
 
     /// The same model before any learning.

@@ -6,6 +6,7 @@ use simmatch_core::{
 
 use super::fit::Monitor;
 use super::input::{Input, Presented, each_block, screened};
+use super::whitening::Whitening;
 use super::{Model, Progress, sources, spec};
 use crate::outliers::Screen;
 use crate::sampling::spread_sample;
@@ -33,7 +34,8 @@ impl Model {
         monitor: Monitor<'_>,
     ) -> Result<()> {
         let start = Progress { pass: 1, passes: None, row: 0, rows: recording.rows() };
-        let inspects = self.switches.whiten || self.method.preparation.calibrate;
+        let inspects =
+            self.switches.whiten || self.switches.screen || self.method.preparation.calibrate;
         let count = if inspects { 10_000.max(20 * self.spec.outputs) } else { 0 };
         let typical = spread_sample(recording, count)?.0;
         // Each recording has its own glitches.
@@ -41,6 +43,9 @@ impl Model {
         self.state.reservoir = None;
         let typical = screened(typical.samples(), self.state.screen.as_ref());
         let mut plan = Plan { settings: self.own.clone(), inputs: self.inputs, unmixing: None };
+        if self.state.record.samples > 0 {
+            self.check_within_reach(recording)?;
+        }
         if self.fitted.is_none() {
             monitor(self, start)?;
             if self.switches.whiten {
@@ -78,7 +83,10 @@ impl Model {
         let views = &views[..1 + usize::from(split.is_some())];
         let automatic = if preparation.reduce { outputs } else { MOST_DIMENSIONS.max(outputs) };
         let screen = self.state.screen.as_ref();
-        let whitened = |most| Input::whitened(recording, screen, views, most, self.switches.centre);
+        // A method that looks at every direction must not depend on any column's unit.
+        let whitening =
+            Whitening::new(recording, screen, self.switches.centre, !preparation.reduce)?;
+        let whitened = |most| whitening.of_views(views, most);
         let (mut input, mut ranks) = whitened(self.switches.dimensions.unwrap_or(automatic))?;
         // With a direction for every other sample, noise alone holds slow and correlated signals.
         let crowded = 2 * ranks.iter().sum::<usize>() > recording.rows();
@@ -115,7 +123,7 @@ impl Model {
     fn warm_start(&mut self, recording: &dyn Recording, plan: &Plan) -> Result<()> {
         let (mut input, screen) = (self.state.input.clone(), self.state.screen.clone());
         if let Input::Centred { .. } = input {
-            each_block(recording, None, |x| input.admit(x).map(drop))?;
+            each_block(recording, screen.as_ref(), |x| input.admit(x).map(drop))?;
         }
         let presented = Presented { recording, input: &input, screen: screen.as_ref() };
         let supported = self.learner()?.warm_start(&presented)?;

@@ -12,7 +12,7 @@ use crate::{Clusterer, Pca};
 
 impl Model {
     /// This model, or, while a stream is still warming up, the one that its samples so far give.
-    fn ready(&self) -> Result<(&Self, &dyn Encoder)> {
+    pub(super) fn ready(&self) -> Result<(&Self, &dyn Encoder)> {
         match &self.fitted {
             Some(fitted) => Ok((self, fitted.encoder())),
             None if self.state.waiting.rows() == 0 => {
@@ -123,7 +123,8 @@ impl Model {
         Ok(x)
     }
 
-    /// The point that is subtracted from each sample; zero for methods that do not centre.
+    /// The point that is subtracted from each sample. If the method does not centre, no output
+    /// depends on it.
     pub fn mean(&self) -> Result<Vec<f64>> {
         let (model, encoder) = self.ready()?;
         let origin = model.state.input.origin().map(|origin| origin[..self.inputs].to_vec());

@@ -1,4 +1,5 @@
-//! A uniform sample of a stream (Vitter 1985), which shows when its start was not typical of it.
+//! A uniform sample of a stream (Vitter 1985), or its latest rows, which show when its start was
+//! not typical of it.
 
 use serde::{Deserialize, Serialize};
 use simmatch_core::{Matrix, Result, Samples, linalg};
@@ -16,6 +17,8 @@ const NEGLIGIBLE: f64 = 0.02;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Reservoir {
     pub rows: Matrix,
+    /// If it holds the latest rows, the place of the oldest. A review puts that first.
+    oldest: Option<usize>,
     seen: u64,
     next_review: u64,
     /// The misfit of the model to the rows that it was prepared on.
@@ -36,8 +39,14 @@ fn misfit(model: &Model, rows: Samples<'_>) -> Result<(f64, f64)> {
 
 impl Reservoir {
     /// The first `rows` of a stream, on which `model` was prepared.
-    pub fn new(rows: Matrix, model: &Model) -> Result<Self> {
-        let mut reservoir = Self { seen: rows.rows() as u64, next_review: 0, misfit: 0.0, rows };
+    pub fn new(rows: Matrix, latest: bool, model: &Model) -> Result<Self> {
+        let mut reservoir = Self {
+            oldest: latest.then_some(0),
+            seen: rows.rows() as u64,
+            next_review: 0,
+            misfit: 0.0,
+            rows,
+        };
         reservoir.adopt(model).map(|()| reservoir)
     }
 
@@ -60,7 +69,8 @@ impl Reservoir {
     pub fn offer(&mut self, x: Samples<'_>) {
         for row in x.iter() {
             self.seen += 1;
-            let slot = scramble(self.seen) % self.seen;
+            let slot = self.oldest.map_or(scramble(self.seen) % self.seen, |oldest| oldest as u64);
+            self.oldest = self.oldest.map(|oldest| (oldest + 1) % self.rows.rows());
             if slot < self.rows.rows() as u64 {
                 self.rows.row_mut(slot as usize).copy_from_slice(row);
             }
@@ -70,6 +80,10 @@ impl Reservoir {
     /// Whether `model` fits the stream so far much worse than the rows that it was prepared on.
     pub fn review(&mut self, model: &Model) -> Result<bool> {
         self.postpone();
+        if let Some(oldest) = &mut self.oldest {
+            let values = std::mem::take(oldest) % self.rows.rows() * self.rows.columns();
+            self.rows.values_mut().rotate_left(values);
+        }
         let (misfit, variance) = misfit(model, self.rows.samples())?;
         Ok(misfit > STALE * self.misfit && misfit > NEGLIGIBLE * variance)
     }

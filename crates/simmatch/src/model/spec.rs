@@ -55,8 +55,10 @@ pub(super) struct Switches {
 
 impl Switches {
     fn of(method: &Method) -> Self {
-        let Preparation { centre, whiten, calibrate, warm_start, shuffle, .. } = method.preparation;
-        let (shuffle, screen) = (shuffle && method.is_online(), whiten || calibrate);
+        let Preparation { centre, whiten, calibrate, warm_start, shuffle, pairing, .. } =
+            method.preparation;
+        let shuffle = shuffle && method.is_online();
+        let screen = (whiten || calibrate || warm_start) && pairing != Pairing::Background;
         Self { centre, whiten, dimensions: None, shuffle, screen, warm_start }
     }
 
@@ -84,8 +86,8 @@ impl Switches {
         let remembers = own.get("forget").is_none_or(serde_json::Value::is_null);
         switches.shuffle &= remembers;
         // Without its usual preprocessing, a method is the bare network.
-        switches.screen &= switches.whiten || method.preparation.calibrate;
         switches.warm_start &= remembers && switches.centre && switches.whiten == defaults.whiten;
+        switches.screen &= switches.whiten || switches.warm_start || method.preparation.calibrate;
         ensure(switches.dimensions != Some(0), "dimensions", 0, "at least 1")?;
         let passes = spec.passes.unwrap_or(1);
         ensure((1..=1_000_000).contains(&passes), "passes", passes, "from 1 to 1000000")?;

@@ -84,9 +84,13 @@ impl Model {
         }
         if self.state.waiting.rows() >= self.warm_up() {
             let mut model = self.fitted_to(self.state.waiting.samples())?;
-            // Rows from all over the stream can stand in for it only where order does not matter.
-            if self.switches.shuffle && self.method.preparation.pairing != Pairing::Background {
-                model.state.reservoir = Some(Reservoir::new(self.state.waiting.clone(), &model)?);
+            // Where order matters, the latest rows stand in for the stream.
+            let latest = !self.method.preparation.shuffle && self.switches.warm_start;
+            if (self.switches.shuffle || latest)
+                && self.method.preparation.pairing != Pairing::Background
+            {
+                model.state.reservoir =
+                    Some(Reservoir::new(self.state.waiting.clone(), latest, &model)?);
             }
             *self = model;
         }
@@ -118,7 +122,10 @@ impl Model {
 
     pub(super) fn fitted_to(&self, x: Samples<'_>) -> Result<Self> {
         let mut model = self.untrained()?;
-        model.fit(&x).map(|()| model)
+        model.fit(&x)?;
+        // The stream itself is read once.
+        model.state.record.passes = 1;
+        Ok(model)
     }
 
     /// As [`partial_fit`](Self::partial_fit), returning each sample's output as it was emitted.

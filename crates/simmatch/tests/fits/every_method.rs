@@ -51,7 +51,8 @@ fn results_do_not_depend_on_units_or_on_the_offset_that_centring_removes() {
             "{} is silent",
             method.name
         );
-        let centres = fit(method, &x).mean().unwrap().iter().any(|mean| *mean != 0.0);
+        let has_mean = fit(method, &x).mean().unwrap().iter().any(|mean| *mean != 0.0);
+        let centres = method.preparation.centre || (has_mean && !method.preparation.whiten);
         for (scale, offset) in
             [(1e-6, 0.0), (1e6, 0.0), (1.0, if centres { 30_000.0 } else { 0.0 })]
         {

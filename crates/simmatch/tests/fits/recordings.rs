@@ -186,3 +186,89 @@ fn a_batch_method_that_stops_early_says_so() {
     assert_eq!(converged(Spec::new("fastica", 4).with("max_iterations", 1)), Some(false));
     assert_eq!(converged(Spec::new("fastica", 4)), Some(true));
 }
+
+/// A slow wave, and noise whose first column holds it in the given unit from row `onset`.
+fn wave_in_noise(unit: f64, onset: usize) -> (Matrix, Matrix) {
+    let wave = Matrix::from_fn(12_000, 1, |row, _| (row as f64 / 50.0).sin());
+    let mut x = random::gaussian(12_000, 6, &mut random::stream(0, "noise", 0));
+    for row in 0..x.rows() {
+        x[(row, 3)] += 10.0 * wave[(row, 0)] * f64::from(onset == 0 && unit != 1.0);
+        x[(row, 0)] = unit * f64::from(row >= onset) * (3.0 * wave[(row, 0)] + 0.1 * x[(row, 0)]);
+    }
+    (wave, x)
+}
+
+#[test]
+fn a_column_in_tiny_units_counts_like_any_other() {
+    let [small, large] = [1e-9, 1e3].map(|unit| wave_in_noise(unit, 0).1);
+    for spec in [Spec::new("cca", 1), Spec::new("sfa", 1)] {
+        let y = fitted(spec.clone(), &large).transform(large.samples()).unwrap();
+        assert!(least_correlation(&fitted(spec, &small), &small, &y) > 0.99999);
+    }
+}
+
+#[test]
+fn a_slow_neuron_may_be_silent_at_the_start_of_a_stream() {
+    let (wave, x) = wave_in_noise(1.0, 2500);
+    let mut model = untrained(Spec::new("sfa", 1), 6);
+    model.partial_fit(x.samples()).unwrap();
+    let [wave, x] = [wave, x].map(|all| all.samples().slice(2500..12_000).to_matrix());
+    assert!(least_correlation(&model, &x, &wave) > 0.99);
+}
+
+#[test]
+fn a_fit_does_not_pretend_to_learn_directions_that_it_cannot_reach() {
+    let [old, new] = [0, 1].map(|seed| coloured(&[9.0, 4.0, 0.1, 0.1, 0.1, 0.1], 2000, seed).0);
+    for method in ["ica", "features", "whitening", "ordered"] {
+        let mut model = fitted(Spec::new(method, 2), &old);
+        assert!(summary(&model, &old).overlooked_share < 0.01, "{method}");
+        assert!(summary(&model, &new).overlooked_share > 0.2, "{method}");
+        assert!(model.fit(&new.samples()).unwrap_err().to_string().contains("fit a new model"));
+        model.fit(&old.samples()).unwrap();
+    }
+}
+
+#[test]
+fn a_row_counts_once_however_many_passes_it_got() {
+    let spectrum = [9.0, 6.0, 1.0, 1.0, 1.0, 1.0];
+    let (few, many) = (coloured(&spectrum, 300, 0).0, coloured(&spectrum, 20_000, 1).0);
+    for method in ["sm", "oja", "ccipca", "incremental-pca"] {
+        let error = |model: &Model| {
+            metrics::projector_error(&model.components().unwrap(), &exact(&many, 2).1).unwrap()
+        };
+        let mut model = fitted(Spec::new(method, 2), &few);
+        model.partial_fit(many.samples()).unwrap();
+        assert!(error(&model) < 0.2, "{method}");
+        let mut model = fitted(Spec::new(method, 2), &many);
+        model.fit(&few.samples()).unwrap();
+        assert!(error(&model) < 0.2, "{method}");
+    }
+}
+
+#[test]
+fn inputs_come_back_about_as_well_as_the_summary_says() {
+    let mut x = mapped(&events(1500, 0.5).1, f64::abs);
+    x.iter_mut().for_each(|row| row[7] = 5.0);
+    let spread = linalg::centred(x.samples(), &linalg::mean(x.samples()));
+    for method in
+        registry().methods().iter().filter(|one| one.preparation.pairing == Pairing::Single)
+    {
+        let model = fitted(Spec::new(method.name, 5), &x);
+        let back =
+            model.inverse_transform(model.transform(x.samples()).unwrap().samples()).unwrap();
+        let lost = linalg::squared_distance(back.values(), x.values())
+            / linalg::dot(spread.values(), spread.values());
+        let promised = summary(&model, &x).spectrum.captured_share;
+        // The summary's is the best linear map, with an offset, so shrunken outputs fall short of it.
+        assert!(1.0 - lost > 0.6 * promised, "{}", method.name);
+    }
+}
+
+#[test]
+fn a_glitch_does_not_upset_a_warm_start() {
+    let (clean, mut x) = (steep(0), steep(0));
+    x.row_mut(9).fill(1e4);
+    for method in ["ordered", "ordered-whitening"] {
+        assert!(least_cosine(&fitted(Spec::new(method, 3), &x), &clean) > 0.99);
+    }
+}
