@@ -110,7 +110,7 @@ def test_clusters_on_a_line_too_few_points_and_dead_neurons():
     two = X[[0, 399] * 8]
     assert SoftClustering(3, random_state=0).fit(two).health(two)["clusters_in_use"] == 2
     sources = np.eye(3)[rng.integers(3, size=2000)]
-    health = Network("recruiting", 20).fit(sources).health(sources)
+    health = Network("recruiting", 20, random_state=0).fit(sources).health(sources)
     assert health["dead_neurons"] == list(range(3, 20))
 
 

@@ -63,6 +63,11 @@ impl Model {
         }
         if self.switches.warm_start && self.state.record.samples == 0 {
             self.warm_start(recording, &plan)?;
+        } else if let Input::Centred { mean, weight: weight @ 0.0, .. } = &mut self.state.input
+            && self.switches.shuffle
+        {
+            // About a mean of so few rows, the first ones would look like clusters of their own.
+            (*mean, *weight) = (linalg::mean(spread_sample(recording, 2000)?.0.samples()), 20.0);
         }
         self.preview.take();
         let waiting =

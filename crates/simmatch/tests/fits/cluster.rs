@@ -101,3 +101,12 @@ fn two_small_neighbours_are_kept_apart_beside_large_clusters() {
         assert_eq!(metrics::matched_accuracy(&truth, &found).unwrap(), 1.0, "seed {seed}");
     }
 }
+
+#[test]
+fn the_first_rows_recruit_no_surplus_neuron() {
+    let x = Matrix::from_fn(900, 3, |row, at| f64::from(row % 3 == at));
+    for seed in 0..50 {
+        let model = fitted(Spec { seed, passes: Some(1), ..Spec::new("recruiting", 8) }, &x);
+        assert_eq!(summary(&model, &x).dead_neurons.len(), 5, "seed {seed}");
+    }
+}
