@@ -25,10 +25,13 @@ LOOP_WORK = 4e8
 def numpy_loop(x: Floats, k: int) -> Floats:
     """The network's rule as its equations are written, with a rank-one update of the inverse."""
     weights, inverse = np.eye(k, x.shape[1]), np.eye(k)
+    # Large temporaries would charge the loop for page faults, by up to five times its own time.
+    hebbian = np.empty_like(weights)
     for count, sample in enumerate(x, start=17):
         rate = 1 / count
         y = inverse @ (weights @ sample)
-        weights = (1 - rate) * weights + np.outer(rate * y, sample)
+        weights *= 1 - rate
+        weights += np.outer(rate * y, sample, out=hebbian)
         inverse = inverse / (1 - rate)
         u = inverse @ y
         inverse = inverse - np.outer(rate / (1 + rate * (y @ u)) * u, u)
