@@ -137,7 +137,6 @@ def draw(rows: list[Row], folder: Path) -> None:
             across = 2
             height = {0.07 + 0.017 * len(own)}
             points = true
-            legend = {json.dumps(job == rows[-1].job)}
             x.categories = {json.dumps([row.case for row in own])}
             y = {{ label = "Times as fast", range = [0, {1.08 * most}] }}
         """
