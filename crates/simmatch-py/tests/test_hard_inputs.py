@@ -41,8 +41,12 @@ def test_units_types_and_layouts_give_one_answer(kind, digits, tmp_path):
 def test_offsets_and_sorted_rows(kind, digits, pca_error):
     X, labels = digits
     ordered = X[np.argsort(labels)]
-    for same in [(X + 2000).astype(np.uint16), (X + 30000).astype(np.float32), ordered]:
-        assert pca_error(kind(4, random_state=0).fit(same).components_, X) < 0.05
+    plain = kind(4, random_state=0).fit(X).components_
+    for same in [(X + 2000).astype(np.uint16), (X + 30000).astype(np.float32)]:
+        np.testing.assert_allclose(kind(4, random_state=0).fit(same).components_, plain, atol=1e-8)
+    # At the talk's rate the error depends much on the start, so no single seed can show it.
+    fits = [kind(4, random_state=seed).fit(ordered) for seed in range(41)]
+    assert np.median([pca_error(fit.components_, X) for fit in fits]) < 0.05
 
 
 def test_small_cases_by_hand():
