@@ -6,7 +6,7 @@ use simmatch_core::{
 
 use super::fit::Monitor;
 use super::input::{Input, Presented, each_block, screened};
-use super::whitening::Whitening;
+use super::whitening::Whitener;
 use super::{Model, Progress, sources, spec};
 use crate::outliers::Screen;
 use crate::sampling::spread_sample;
@@ -89,14 +89,14 @@ impl Model {
         let automatic = if preparation.reduce { outputs } else { MOST_DIMENSIONS.max(outputs) };
         let screen = self.state.screen.as_ref();
         // A method that looks at every direction must not depend on any column's unit.
-        let whitening =
-            Whitening::new(recording, screen, self.switches.centre, !preparation.reduce)?;
-        let whitened = |most| whitening.of_views(views, most);
-        let (mut input, mut ranks) = whitened(self.switches.dimensions.unwrap_or(automatic))?;
+        let whitener = Whitener::new(recording, screen, self.switches.centre, !preparation.reduce)?;
+        let most = self.switches.dimensions.unwrap_or(automatic);
+        let (mut input, mut ranks) = whitener.of_views(views, most)?;
         // With a direction for every other sample, noise alone holds slow and correlated signals.
         let crowded = 2 * ranks.iter().sum::<usize>() > recording.rows();
         if crowded && !preparation.reduce && self.switches.dimensions.is_none() {
-            (input, ranks) = whitened(outputs.max(recording.rows() / SAMPLES_PER_DIMENSION))?;
+            let fewer = outputs.max(recording.rows() / SAMPLES_PER_DIMENSION);
+            (input, ranks) = whitener.of_views(views, fewer)?;
         }
         if let (Input::Whitened { origin, backward, .. }, false) = (&mut input, preparation.centre)
         {

@@ -49,9 +49,9 @@ impl Model {
         // The best directions are judged on other rows than they were found from.
         let [known, unseen] =
             [0, 1].map(|first| x.select(&(first..x.rows()).step_by(2).collect::<Vec<_>>()));
-        let shape = Shape::new(self.inputs, forward.rows().max(self.spec.outputs).min(self.inputs));
-        let most = self.switches.dimensions.map_or(shape.outputs, |most| most.min(shape.outputs));
-        let mut pca = Pca::build(PcaSettings::default(), Shape { outputs: most, ..shape }, 0)?;
+        let most = self.switches.dimensions.unwrap_or(self.inputs).min(self.inputs);
+        let directions = forward.rows().max(self.spec.outputs).min(most);
+        let mut pca = Pca::build(PcaSettings::default(), Shape::new(self.inputs, directions), 0)?;
         pca.absorb(known.samples())?;
         let best = &pca.principal()?.components;
         let least = lost_share(unseen.samples(), best, best);

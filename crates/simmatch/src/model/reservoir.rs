@@ -69,8 +69,10 @@ impl Reservoir {
     pub fn offer(&mut self, x: Samples<'_>) {
         for row in x.iter() {
             self.seen += 1;
-            let slot = self.oldest.map_or(scramble(self.seen) % self.seen, |oldest| oldest as u64);
-            self.oldest = self.oldest.map(|oldest| (oldest + 1) % self.rows.rows());
+            let slot = match &mut self.oldest {
+                Some(oldest) => std::mem::replace(oldest, (*oldest + 1) % self.rows.rows()) as u64,
+                None => scramble(self.seen) % self.seen,
+            };
             if slot < self.rows.rows() as u64 {
                 self.rows.row_mut(slot as usize).copy_from_slice(row);
             }

@@ -15,7 +15,7 @@ const ABSENT: f64 = 1e-12;
 /// A column that varies by less than this share of its mean is constant up to rounding.
 const CONSTANT: f64 = 1e-13;
 
-pub(super) struct Whitening<'a> {
+pub(super) struct Whitener<'a> {
     recording: &'a dyn Recording,
     screen: Option<&'a Screen>,
     centre: bool,
@@ -41,7 +41,7 @@ fn deviations(recording: &dyn Recording, screen: Option<&Screen>) -> Result<Vec<
     Ok(squares.iter().zip(centring.origin().unwrap_or_default()).map(unit).collect())
 }
 
-impl<'a> Whitening<'a> {
+impl<'a> Whitener<'a> {
     pub fn new(
         recording: &'a dyn Recording,
         screen: Option<&'a Screen>,
